@@ -22,7 +22,7 @@ TOPICS = (
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument(
-        "topics", nargs="*", default=TOPICS, help=f"{', '.join(TOPICS)}; and, only by name, campaign and soak"
+        "topics", nargs="*", default=TOPICS, help=f"{', '.join(TOPICS)}; and, only by name, mishaps, campaign and soak"
     )
     parser.add_argument("--data", type=Path, help="a folder of reference data; without it, the simulator")
     arguments = parser.parse_args()

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.harness import Row
 from drivers.files import read_labelled
 from drivers.simulator import simulate_batch
-from models.agreement import LIMIT, Pair, assess
+from models.evaluation.drift import LIMIT, Pair, assess
 from models.model import Model
 from models.predict import read_table
 from models.spectrum import SpectraTable

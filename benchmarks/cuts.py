@@ -23,8 +23,8 @@ from benchmarks.harness import ELUCUT, Row, process, seconds
 from drivers.files import read_labelled, write_spectra
 from drivers.simulator import simulate_batch, simulate_truth
 from models.cut import CutRules
-from models.cut.replay import Outcome
-from models.cut.scoring import Run, score
+from models.evaluation.replay import Outcome
+from models.evaluation.scoring import Run, score
 from models.spectrum import SpectraTable
 from monitor.cli.replay import load_batches, read_runs
 from monitor.model_file import load_model

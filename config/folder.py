@@ -1,6 +1,7 @@
 """The settings of the folder source."""
 
 import re
+from functools import cache
 from typing import Literal
 
 from pydantic import Field, field_validator
@@ -10,6 +11,8 @@ from models.spectrum import Quantity
 
 _FIELDS = {
     "{sample}": r"(?P<sample>.+?)",
+    "{batch}": r"(?P<batch>.+?)",
+    "{column}": r"(?P<column>.+?)",
     "{date}": r"(?P<date>\d{4}[-_.]?\d\d[-_.]?\d\d)",
     "{time}": r"(?P<time>\d\d[-_.:h]?\d\d(?:[-_.:]?\d\d)?)",
     "*": ".*?",
@@ -17,13 +20,16 @@ _FIELDS = {
 }
 
 
-def compile_pattern(pattern: str) -> re.Pattern[str]:
+@cache
+def compile_pattern(pattern: str, longest_batch: bool = False) -> re.Pattern[str]:
     """A file-name pattern as an expression. Case is ignored, as it is by the Windows computers that save exports."""
+    fields = _FIELDS | {"{batch}": r"(?P<batch>.+)"} if longest_batch else _FIELDS
     parts = re.split(r"(\{\w*\}|[*?])", re.sub(r"\*+", "*", pattern))
     for part in parts:
         if part.startswith("{") and (part not in _FIELDS or parts.count(part) > 1):
-            raise ValueError(f"cannot use {part} here: a pattern may hold {{sample}}, {{date}} and {{time}}, once each")
-    return re.compile("".join(_FIELDS.get(part, re.escape(part)) for part in parts), re.IGNORECASE)
+            allowed = ", ".join(field for field in _FIELDS if field.startswith("{"))
+            raise ValueError(f"cannot use {part} here: a pattern may hold {allowed}, once each")
+    return re.compile("".join(fields.get(part, re.escape(part)) for part in parts), re.IGNORECASE)
 
 
 class FolderSettings(Section):

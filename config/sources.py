@@ -20,6 +20,11 @@ class Mishap(StrEnum):
     FOREIGN = "foreign"
     FROZEN = "frozen"
     DEAD = "dead"
+    WASH = "wash"  # regeneration strips what is left on the resin, product included
+    BREAKTHROUGH = "breakthrough"  # feed leaves the column during loading
+    SOLVENT = "solvent"  # in the cell, or water in place of a sample
+    DILUTED = "diluted"  # twice over
+    STRAY = "stray"  # samples from the top of another batch
 
 
 class TimedMishap(Section):

@@ -2,28 +2,29 @@
 
 import hashlib
 import os
-import re
 import time
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from config.folder import FolderSettings, compile_pattern
+from config.folder import FolderSettings
 from drivers.durable import save
+from drivers.export_names import ExportName, is_blank, read_name
 from drivers.files import read_spectra
 from drivers.files.opening import opened
 from drivers.files.spectra import is_clutter, natural_order
 from drivers.source import Action, Clock, Delivery, Notice, Scan, SourceError, Waiting
-from models.errors import InputError
+from models.errors import InputError, listed
 from models.spectrum import Quantity, Spectrum
 
 MAX_EXPORT_MB = 1  # ten times a long spectrum, and little enough for the service's memory
 MAX_EXPORT_LINES = 30_000
 REMEMBERED_FILES = 2000
 HISTORY_S = 3600  # at the very first start, files older than this belong to earlier work
+COPIED_FILES, COPIED_WITHIN_S = 6, 1.0  # no spectrometer saves so many samples so quickly
 # In settling times: the wait with no earlier export to compare with, and the wait for one that looks unfinished.
 _FIRST_WAIT, _LONGEST_WAIT = 3, 15
 _CLOCK_SLACK_S = 120
@@ -54,13 +55,13 @@ class Memory(BaseModel):
     done: dict[str, tuple[Stamp, str]] = {}  # each name's stamp and digest
     shape: Shape | None = None
     refused_shape: Shape | None = None
+    drawn_s: float = 0.0  # of the newest sample
 
     def is_new(self, name: str, stamp: Stamp) -> bool:
         return stamp[0] > self.done_until_ns and (name not in self.done or self.done[name][0] != stamp)
 
-    def has_delivered(self, name: str, stamp: Stamp, digest: str) -> bool:
-        twins = [(other, its_stamp) for other, (its_stamp, its_digest) in self.done.items() if its_digest == digest]
-        return any(other == name or its_stamp == stamp for other, its_stamp in twins)
+    def twin(self, digest: str) -> str | None:
+        return next((name for name, (_, its_digest) in self.done.items() if its_digest == digest), None)
 
     def record(self, name: str, stamp: Stamp, export: Export | None, used: bool) -> None:
         self.done[name] = (stamp, export.digest if export else "")
@@ -79,17 +80,26 @@ class Memory(BaseModel):
 class Sighting:
     stamp: Stamp
     since_s: float  # on the source's clock
-    drawn_s: float  # POSIX
+    named: ExportName | None
+
+    @property
+    def saved_s(self) -> float:
+        return self.stamp[0] / 1e9
+
+    @property
+    def drawn_s(self) -> float:
+        """When the name says that the sample was drawn, and at the latest when its file was saved. POSIX."""
+        return min((self.named and self.named.drawn_s) or self.saved_s, self.saved_s)
 
 
 class FolderSource:
     def __init__(self, settings: FolderSettings, state_dir: Path, clock: Clock) -> None:
         self._settings, self._clock = settings, clock
-        self._pattern = compile_pattern(settings.pattern)
         self._memory_path = state_dir / "folder.json"
         self._memory = self._recall()
         self._unsaved = False
         self._pending: dict[str, Sighting] = {}
+        self._copied: set[str] = set()
         self._next_listing_s = self._resume_s = clock()
 
     @property
@@ -143,7 +153,9 @@ class FolderSource:
         name, sighting = next(iter(self._pending.items()))
         if self._waited(sighting) < (1 if self._memory.shape else _FIRST_WAIT):
             return None
-        return self._take(self._memory, name, sighting)
+        return (
+            self._pass_over_copied(self._memory) if name in self._copied else self._take(self._memory, name, sighting)
+        )
 
     def _list(self) -> dict[str, Stamp]:
         with os.scandir(self._settings.path) as entries:
@@ -164,36 +176,46 @@ class FolderSource:
             if name in self._pending and self._pending[name].stamp == stamp:
                 pending[name] = self._pending[name]
             elif memory.is_new(_printable(name), stamp):
-                pending[name] = Sighting(stamp, self._clock(), self._drawn_s(name, stamp))
+                pending[name] = Sighting(
+                    stamp, self._clock(), read_name(self._settings, _printable(name), stamp[0] / 1e9)
+                )
         self._pending = dict(sorted(pending.items(), key=lambda item: (item[1].drawn_s, natural_order(item[0]))))
+        self._copied = (self._copied & pending.keys()) | self._copied_in(memory)
         # A folder of years' exports is listed less often, so that it never costs more than 1 % of a core.
         self._next_listing_s = self._clock() + max(self._settings.settle_s / 4, 100 * (time.thread_time() - began_s))
 
-    def _drawn_s(self, name: str, stamp: Stamp) -> float:
-        """When the name says that the sample was drawn, and at the latest when its file was saved."""
-        saved = datetime.fromtimestamp(stamp[0] / 1e9)
-        fields = self._fields(name)
-        if "time" not in fields:
-            return saved.timestamp()
-        digits = re.sub(r"\D", "", fields.get("date", f"{saved:%Y%m%d}") + fields["time"]).ljust(14, "0")
-        try:
-            drawn = datetime.strptime(digits, "%Y%m%d%H%M%S")
-        except ValueError:
-            return saved.timestamp()
-        if "date" not in fields and drawn - saved > timedelta(hours=12):
-            drawn -= timedelta(days=1)  # drawn before midnight, saved after it
-        return min(drawn, saved).timestamp()
+    def _copied_in(self, memory: Memory) -> set[str]:
+        """Files that were all saved at once are an archive, unless their names show the samples that were awaited."""
+        saved = sorted((found.saved_s, name) for name, found in self._pending.items() if found.named)
+        within_s, together = min(COPIED_WITHIN_S, self.interval_s / 10), set[str]()
+        for first, (last_s, _) in enumerate(saved[COPIED_FILES - 1 :]):
+            if last_s - saved[first][0] <= within_s:
+                together.update(name for _, name in saved[first : first + COPIED_FILES])
+        times = [
+            (found.named and found.named.drawn_s, found.saved_s) for found in map(self._pending.__getitem__, together)
+        ]
+        return (
+            set() if all(drawn_s and memory.drawn_s <= drawn_s <= saved_s for drawn_s, saved_s in times) else together
+        )
+
+    def _pass_over_copied(self, memory: Memory) -> Notice:
+        names = sorted(self._copied, key=natural_order)
+        memory.done |= {_printable(name): (self._pending.pop(name).stamp, "") for name in names}
+        memory.trim()
+        self._copied, self._unsaved = set(), True
+        text = f"{len(names)} files were copied in at once, and are not used: {listed(map(_printable, names), 3)}"
+        return Notice(self._clock(), text, needs_attention=True)
 
     def _take(self, memory: Memory, name: str, sighting: Sighting) -> Delivery | None:
         """What the file amounts to, or None while it may still be unfinished."""
         shown, export, doubtful = _printable(name), None, False
         delivery: Delivery
         try:
-            if reason := self._not_a_sample(name):
-                delivery = Notice(self._clock(), f"{shown} {reason}, and is not used")
+            if sighting.named is None:
+                delivery = self._not_a_sample(name)
             else:
-                export = _read_export(self._settings.path / name, self._settings.quantity)
-                delivery = self._judge(memory, name, sighting, export)
+                export = _read_export(self._settings.path / name, self._settings.quantity, sighting.named)
+                delivery = self._judge(memory, shown, sighting, export)
                 # Some programs never end the last line, but until one has shown that, it means a write in progress.
                 doubtful = not export.shape.ended and (not memory.shape or memory.shape.ended)
         except InputError as error:
@@ -206,13 +228,16 @@ class FolderSource:
             return None
         del self._pending[name]
         memory.record(shown, sighting.stamp, export, used=isinstance(delivery, Scan))
+        if isinstance(delivery, Scan):
+            memory.drawn_s = max(memory.drawn_s, sighting.drawn_s)
         self._unsaved = True
         return delivery
 
-    def _judge(self, memory: Memory, name: str, sighting: Sighting, export: Export) -> Scan | Notice:
-        shown, now_s = _printable(name), self._clock()
-        if memory.has_delivered(shown, sighting.stamp, export.digest):
-            return Notice(now_s, f"{shown} was only renamed or saved again, and is not used twice")
+    def _judge(self, memory: Memory, shown: str, sighting: Sighting, export: Export) -> Scan | Notice:
+        named, now_s = sighting.named, self._clock()
+        assert named
+        if twin := memory.twin(export.digest):
+            return Notice(now_s, f"{shown} holds the very spectrum that {twin} held, which is not used twice")
         if memory.shape and export.shape < memory.shape and export.shape != memory.refused_shape:
             raise InputError(
                 f"{shown} stops short of the last export ({export.shape.points} points against {memory.shape.points}). "
@@ -224,17 +249,34 @@ class FolderSource:
                 f"{shown} is dated {-age_s / 60:.0f} min in the future, so its age is unknown. "
                 "Set the clock of the computer that saves the exports."
             )
-        sample = _printable(self._fields(name).get("sample", Path(name).stem))
-        return Scan(now_s, export.spectrum, max(age_s, now_s - sighting.since_s), sample)
+        # One of another batch or column leaves this one the newest of its own.
+        later = (other for other in islice(self._pending.values(), 1, None) if other.named and not other.named.repeat)
+        backlog = any(self._waited(other) >= 1 and _owner(other.named) == _owner(named) for other in later)
+        age_s = max(age_s, now_s - sighting.since_s)
+        return Scan(
+            now_s,
+            export.spectrum,
+            age_s,
+            named.sample,
+            batches=named.batches,
+            column=named.column,
+            repeat=named.repeat,
+            backlog=backlog,
+        )
 
-    def _fields(self, name: str) -> dict[str, str]:
-        return found.groupdict() if (found := self._pattern.fullmatch(name)) else {}
-
-    def _not_a_sample(self, name: str) -> str | None:
-        for reason, patterns in (("is a blank", self._settings.blanks), ("is a repeat", self._settings.repeats)):
-            if any(compile_pattern(pattern).fullmatch(name) for pattern in patterns):
-                return reason
-        return None if self._pattern.fullmatch(name) else f"does not fit the pattern {self._settings.pattern}"
+    def _not_a_sample(self, name: str) -> Notice:
+        """A spectrum whose name does not fit is most likely a sample, unless it is another format of one that does."""
+        shown, now_s, pattern = _printable(name), self._clock(), self._settings.pattern
+        if is_blank(self._settings, shown):
+            return Notice(now_s, f"{shown} is a blank, and is not used")
+        text = f"{shown} does not fit the pattern {pattern}, and is not used"
+        twin = Path(name).with_suffix(Path(pattern).suffix).name
+        try:
+            _read_export(self._settings.path / name, self._settings.quantity, None)
+        except (InputError, OSError):
+            return Notice(now_s, text)
+        misnamed = twin == name or not (self._settings.path / twin).exists()
+        return Notice(now_s, text, needs_attention=misnamed, misnamed=misnamed)
 
     def _waited(self, sighting: Sighting) -> float:
         return (self._clock() - sighting.since_s) / self._settings.settle_s
@@ -245,7 +287,11 @@ class FolderSource:
         return any(other.stamp[0] > sighting.stamp[0] and self._waited(other) > _FIRST_WAIT for other in others)
 
 
-def _read_export(path: Path, quantity: Quantity | None) -> Export:
+def _owner(named: ExportName | None) -> tuple[str | None, ...]:
+    return (named.column, *islice(named.batches, 1)) if named else ()
+
+
+def _read_export(path: Path, quantity: Quantity | None, named: ExportName | None) -> Export:
     with opened(path, MAX_EXPORT_MB) as file:
         content = file.read()
     if max(content.count(b"\n"), content.count(b"\r")) > MAX_EXPORT_LINES:
@@ -254,7 +300,9 @@ def _read_export(path: Path, quantity: Quantity | None) -> Export:
     if len(table) != 1:
         raise InputError(f"{path} holds {len(table)} spectra. Have the program save each sample in a file of its own.")
     shape = Shape(len(table.axis), content.rstrip(b"\0\x1a").endswith((b"\n", b"\r")))
-    return Export(Spectrum(table.axis, table.absorbance[0]), shape, hashlib.sha256(content).hexdigest()[:16])
+    # With its owner, so that a file whose batch was mistyped counts once it has been renamed.
+    digest = hashlib.sha256(repr(_owner(named)).encode() + table.absorbance.tobytes()).hexdigest()[:16]
+    return Export(Spectrum(table.axis, table.absorbance[0]), shape, digest)
 
 
 def _printable(text: str) -> str:

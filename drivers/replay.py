@@ -8,9 +8,7 @@ from drivers.files import read_spectra
 from drivers.rehearsal import Recording
 from drivers.source import Scan
 from models.errors import InputError
-from models.spectrum import Floats, SpectraTable, Spectrum
-
-LONE_SCAN_INTERVAL_S = 300.0
+from models.spectrum import Floats, SpectraTable, Spectrum, first_interval_s
 
 
 def checked_times_min(table: SpectraTable, origin: str) -> Floats:
@@ -31,12 +29,11 @@ def recordings(path: Path) -> list[Recording]:
     times_s = 60 * checked_times_min(table, str(path))
 
     def scan(row: int) -> Scan:
-        return Scan(float(times_s[row]), Spectrum(table.axis, table.absorbance[row]))
+        spectrum = Spectrum(table.axis, table.absorbance[row])
+        return Scan(float(times_s[row]), spectrum, sample=(table.sample and table.sample[row]) or None)
 
     found = []
     for batch, rows in table.batch_rows().items():
         in_order = rows[np.argsort(times_s[rows], kind="stable")]
-        gaps_s = np.diff(np.unique(times_s[rows])[:6])  # at the start: the rules follow any later change
-        interval_s = float(np.median(gaps_s)) if gaps_s.size else LONE_SCAN_INTERVAL_S
-        found.append(Recording(batch, interval_s, map(scan, in_order)))
+        found.append(Recording(batch, first_interval_s(times_s[rows]), map(scan, in_order)))
     return found

@@ -1,7 +1,7 @@
 """The one interface behind which every source of scans sits."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol, TypeAlias
 
@@ -23,6 +23,11 @@ class Scan:
     sample: str | None = None
     lamp_fraction: float | None = None  # the lamp's output against its baseline
     blank_age_s: float | None = None
+    # Where the source says whose sample it is. A file's name may be split in two ways: each batch has its sample here.
+    batches: Mapping[str, str] = field(default_factory=dict)
+    column: str | None = None
+    repeat: bool = False  # marked as a new scan of an earlier sample
+    backlog: bool = False  # a newer scan is already waiting
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Notice:
     time_s: float
     text: str
     needs_attention: bool = False
+    misnamed: bool = False  # what needs attention is only a file's name
 
 
 @dataclass(frozen=True)

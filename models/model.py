@@ -11,13 +11,14 @@ from pydantic_core import from_json
 
 from models.errors import InputError
 from models.guard import Guard
+from models.mixture import Course
 from models.optics import Optics
 from models.predictor import Formula, Predictor
 from models.record import Number, Record, Vector
 from models.spectrum import Floats
 
 FORMAT: Final = "elucut-model"
-VERSION: Final = 1
+VERSION: Final = 2
 OFF_SCALE = 1e12  # no instrument writes such a number except to say that it has none
 
 Values = TypeVar("Values", float, Floats)
@@ -67,7 +68,7 @@ class Provenance(Record):
 
 class Model(Record):
     format: Literal["elucut-model"]
-    version: Literal[1]
+    version: Literal[1, 2]
     method: str
     provisional: bool  # validated on fewer than three batches
     optics: Optics | None
@@ -76,6 +77,7 @@ class Model(Record):
     axis: Vector
     ceiling: Vector  # for each pixel, the absorbance above which a scan is checked for saturation
     guard: Guard | None
+    course: Course | None = None  # not in version 1, nor where the training rows showed no peak in time
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -85,6 +87,8 @@ class Model(Record):
             raise ValueError(f"the ceiling must be above zero at each of the axis's {len(self.axis)} pixels")
         if self.guard and self.guard.pixels != len(self.axis):
             raise ValueError(f"the guard is for {self.guard.pixels} pixels but the axis has {len(self.axis)}")
+        if self.course and len(self.course.projection) != len(self.axis):
+            raise ValueError(f"the course's projection must have a row for each of the axis's {len(self.axis)} pixels")
         if len({target.name for target in self.targets}) < len(self.targets):
             raise ValueError("each target must have a name of its own")
         for target in self.targets:
@@ -134,7 +138,7 @@ def parse_model(text: str | bytes, origin: str) -> Model:
         raise InputError(f"{origin} is not an elucut model: {remedy}")
     version = content.get("version")
     if isinstance(version, int) and version > VERSION:
-        raise InputError(f"{origin} is a version {version} model and this elucut reads version {VERSION}: upgrade it")
+        raise InputError(f"{origin} is a version {version} model and this elucut reads up to {VERSION}: upgrade it")
     try:
         return Model.model_validate(content)
     except ValidationError as error:

@@ -63,6 +63,7 @@ def _read_rows(model: Model, axis: Floats, absorbance: Floats) -> list[Reading]:
     product = model.formulas[0](filled)
     values = [product.tolist(), *(formula(filled, product).tolist() for formula in model.formulas[1:])]
     top = model.targets[0].calibrated_range[1]
+    mixtures = model.course.mixtures(filled) if model.course else [None] * len(filled)
     readings = []
     for row, doubt in enumerate(_doubts(model, absorbance)):
         suspect = doubt or unmeasured[row] or flattened[row]
@@ -72,7 +73,8 @@ def _read_rows(model: Model, axis: Floats, absorbance: Floats) -> list[Reading]:
             value = column[row]
             reach = target.interval.reach(value)
             estimates[target.name] = Estimate(value, value - reach, value + reach)
-        readings.append(Reading(estimates, fault, reason, over_range=not empty[row] and values[0][row] > top))
+        over_range = not empty[row] and values[0][row] > top
+        readings.append(Reading(estimates, fault, reason, over_range, None if fault else mixtures[row]))
     return readings
 
 

@@ -1,6 +1,7 @@
 """What a model makes of one scan."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from models.spectrum import Fault
 
@@ -16,6 +17,21 @@ class Estimate:
     high: float
 
 
+class Stage(StrEnum):
+    """The part of the product's peak that a mixture belongs to."""
+
+    FRONT = "front"
+    TOP = "top"
+    TAIL = "tail"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class Mixture:
+    stage: Stage
+    distance: float  # from the mixtures of the front and the top; up to 1 it is one of them
+
+
 @dataclass(frozen=True)
 class Reading:
     """Finite estimates by target, the first of which drives the cut. Empty only when no number could be computed."""
@@ -24,6 +40,7 @@ class Reading:
     fault: Fault | None = None
     reason: str = ""
     over_range: bool = False  # more product than the calibration saw, which is no fault
+    mixture: Mixture | None = None  # None if the model has not learnt the course of an elution
 
     @property
     def valid(self) -> bool:

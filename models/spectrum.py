@@ -1,6 +1,6 @@
 """Spectra, singly and in tables: what every source and reader hands on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeAlias
@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
+
+SPACINGS = 10  # between scans: enough to hold two gaps between samples that are each scanned five times
+SLOWEST_S = 300.0  # scans that keep coming further apart than this, and than was promised, are an outage
 
 
 class Fault(StrEnum):
@@ -105,3 +108,13 @@ class SpectraTable:
         else:
             parts.append(f"row {row + 1}")
         return " ".join(parts)
+
+
+def sample_interval_s(spacings_s: Sequence[float]) -> float:
+    """The longest spacing but one: the short ones may be replicates, and the longest an outage."""
+    return sorted(spacings_s)[-2:][0] if spacings_s else SLOWEST_S
+
+
+def first_interval_s(times_s: Floats) -> float:
+    """What a recorded batch would have promised at its start. The rules follow any later change."""
+    return sample_interval_s(np.diff(np.unique(times_s)[: SPACINGS + 1]).tolist())

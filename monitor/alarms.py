@@ -50,6 +50,37 @@ ALARMS = {
         "No spectra are arriving.",
         "Check the instrument's power and cable, or that its software still exports.",
     ),
+    "sample_overdue": Definition(
+        "high",
+        Health.OUT_OF_SPECIFICATION,
+        "A sample is overdue.",
+        "Draw and scan one now. If you have, check the file's name and where it was saved.",
+    ),
+    "product_to_waste": Definition(
+        "high",
+        Health.GOOD,
+        "Product seems to be passing to waste.",
+        "Stop the pump. Then start a batch, resume, or end the force, whichever applies.",
+    ),
+    "flow_while_paused": Definition(
+        "high",
+        Health.GOOD,
+        "The readings are moving although the batch is paused.",
+        "Check the pump, and what is on the column. Resume once to end the pause, and again if it is still product.",
+    ),
+    "odd_sample": Definition(
+        "medium",
+        Health.GOOD,
+        "A sample cannot follow from those before it, and is not used.",
+        "Check its dilution and scan it again under the same name, or reject it.",
+    ),
+    "misnamed_file": Definition(
+        "medium",
+        Health.GOOD,
+        "A spectrum was saved under a name that does not fit the pattern.",
+        "If it is a sample of this column, rename the file. Then acknowledge.",
+        latched=True,
+    ),
     "instrument": Definition(
         "medium",
         Health.FAILURE,
@@ -78,7 +109,7 @@ ALARMS = {
     "early_finish": Definition(
         "high",
         Health.GOOD,
-        "The cut may have finished on a bump: the pool was brief, and a much higher peak is being diverted.",
+        "The cut may have finished on a bump: the pool was brief, and what may be the product is being diverted.",
         "If that peak is the product, start a new batch at once. If this recurs, set earliest_start_min.",
     ),
     "purity": Definition(

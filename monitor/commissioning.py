@@ -14,6 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from config.settings import Settings
 from drivers.registry import Finding, inspect_source, source_axis
 from models.errors import InputError
+from models.mixture import NO_COURSE
 from models.model import Model
 from models.predict import read
 from models.spectrum import Spectrum
@@ -34,6 +35,8 @@ def inspect(settings: Settings) -> Iterator[tuple[str, Finding]]:
     try:
         model = configured_model(settings)
         yield "model", Finding(True, _about(model))
+        if model and not model.course:
+            yield "model", Finding(True, NO_COURSE)
     except (InputError, OSError) as error:
         yield "model", Finding(False, str(error))
     if _is_running(settings):

@@ -13,13 +13,18 @@ from monitor.journal.history import Listed
 Point: TypeAlias = tuple[float, Reading]  # minutes into the batch
 
 SIGNAL = "Mean absorbance"
-OPERATOR_MARKS = {"marked_start": "operator starts", "marked_stop": "operator stops", "forced": "forced"}
+OPERATOR_MARKS = {
+    "marked_start": "operator starts",
+    "marked_stop": "operator stops",
+    "forced": "forced",
+    "rejected": "sample rejected",
+}
 
 
 def point_of(batch: Batch, scan: Scanned) -> Point:
     """Without a model, the spectrum's mean absorbance still shows when the peak came."""
     level = {} if scan.signal is None else {SIGNAL: Estimate(scan.signal, scan.signal, scan.signal)}
-    return batch.minutes(scan.time_s - scan.age_s), scan.reading or Reading(level, scan.fault, scan.reason)
+    return batch.minutes(scan.drawn_s), scan.reading or Reading(level, scan.fault, scan.reason)
 
 
 def batch_chart(

@@ -11,7 +11,7 @@ from models.reading import Reading
 from models.spectrum import Fault, Spectrum
 
 DECISION = "decision"
-RULED_KINDS = {DECISION, *EventKind}
+RULED_KINDS = {DECISION, *EventKind} - {EventKind.NOTICE}  # the service has notices of its own
 
 
 @dataclass(frozen=True)

@@ -56,5 +56,6 @@ def _gather(db: sqlite3.Connection, listed: history.Listed) -> BatchRecord:
         problems=verdict.problems,
         records_checked=verdict.records,
         decisions_checked=verdict.decisions,
+        earlier_rules=bool(verdict.earlier_rules),
         journal_head=verdict.head,
     )

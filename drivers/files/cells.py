@@ -3,13 +3,13 @@
 import contextlib
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from models.errors import InputError
+from models.names import tidy
 from models.spectrum import Floats
 
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
@@ -17,16 +17,10 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[,. '’])\d{3}((?P=mark)\d{3}
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
 _MISSING = re.compile(r"[-—/.?]*|n[./]? ?a\.?|nan|null|none|missing|pending|#n/a|#[a-z/0]+[!?]|未测|未检测|无", re.I)
 _ENDLESS = re.compile(r"([+-]?)(inf(inity)?|∞|1[.,]#inf0*|over(flow)?|ovr?flw)", re.IGNORECASE)
-_DASHES = str.maketrans("−–", "--")
 
 
 class NotFoundError(InputError):
     """A file or sheet holds nothing of the kind sought, as opposed to holding a damaged one."""
-
-
-def tidy(cell: str) -> str:
-    """Full-width characters, odd spaces and typographic minus signs as their plain forms."""
-    return cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_DASHES).strip()
 
 
 def is_number(cell: str) -> bool:

@@ -8,8 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from drivers.files.cells import Column, tidy
+from drivers.files.cells import Column
 from models.errors import InputError
+from models.names import tidy
 from models.spectrum import Floats, Quantity
 
 LEAST_WAVELENGTH = 100  # an axis under this is a time, a pixel or a sample number, unless it is named

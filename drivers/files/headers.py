@@ -4,7 +4,7 @@ import re
 from enum import StrEnum
 from functools import lru_cache
 
-from drivers.files.cells import tidy
+from models.names import tidy
 
 
 class Role(StrEnum):

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from drivers.files.cells import Column, filled_in, is_number, tidy
+from drivers.files.cells import Column, filled_in, is_number
 from drivers.files.headers import Role, minutes_per_unit, role
 from drivers.files.results import holds_results
 from drivers.files.times import read_times
+from models.names import id_key
 from models.spectrum import Floats
 
 
@@ -18,13 +19,6 @@ class Identity:
     sample: tuple[str, ...] | None = None
     time_min: Floats | None = None
     clock_s: Floats | None = None
-
-
-def id_key(name: str) -> str:
-    """A name without what typing and spreadsheets change: case, spacing, and the zeros of 007 or 7.0."""
-    name = "".join(tidy(name).casefold().split())
-    digits = name.removesuffix(".0")
-    return digits.lstrip("0") or "0" if digits.isdecimal() else name
 
 
 def identify(columns: Sequence[Column]) -> tuple[Identity, dict[str, tuple[str, ...]], list[str]]:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from drivers.files.identity import id_key
 from drivers.files.labels import Labels, read_labels
 from drivers.files.matching import TOLERANCE_MIN, match_labels
 from drivers.files.spectra import read_spectra
 from models.errors import InputError, listed
+from models.names import id_key
 from models.spectrum import Floats, Quantity, SpectraTable
 
 _STRAY = 4  # times the usual distance from the median spectrum

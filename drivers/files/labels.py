@@ -10,7 +10,7 @@ import numpy as np
 
 from drivers.files.cells import NotFoundError
 from drivers.files.headers import Role, role
-from drivers.files.identity import Identity, id_key, identify
+from drivers.files.identity import Identity, identify
 from drivers.files.joining import join_names, join_numbers, join_units
 from drivers.files.opening import read_sheets
 from drivers.files.plain import plain_columns
@@ -19,6 +19,7 @@ from drivers.files.sheets import Sheet
 from drivers.files.spectra import from_each
 from drivers.files.times import DAY_S, is_dated
 from models.errors import InputError
+from models.names import id_key
 from models.spectrum import Floats
 
 _REPLICATE_SPREAD = 0.1  # of the column's largest value: far beyond any HPLC's repeatability

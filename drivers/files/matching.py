@@ -7,10 +7,11 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from drivers.files.identity import Identity, id_key
+from drivers.files.identity import Identity
 from drivers.files.labels import Labels, describe
 from drivers.files.times import DAY_S, is_dated, time_of_day_s
 from models.errors import InputError, listed
+from models.names import id_key
 from models.spectrum import Floats, SpectraTable
 
 TOLERANCE_MIN = 2.0

@@ -5,9 +5,10 @@ from bisect import bisect
 from collections.abc import Sequence
 from itertools import islice, zip_longest
 
-from drivers.files.cells import Column, NotFoundError, filled_in, is_number, tidy
+from drivers.files.cells import Column, NotFoundError, filled_in, is_number
 from drivers.files.headers import MINUTES_PER, UNIT, Role, name_and_unit, role
 from drivers.files.sheets import Row, Sheet, cell_at
+from models.names import tidy
 
 _UNIT_CELL = re.compile(rf"[(\[]?({UNIT}|{'|'.join(MINUTES_PER)}|au|abs|nm|-)[)\]]?", re.IGNORECASE)
 _REMARK = re.compile(

@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from drivers.files.cells import Column, NotFoundError, is_missing, is_number, tidy
+from drivers.files.cells import Column, NotFoundError, is_missing, is_number
 from drivers.files.headers import UNIT, Role, likeness, name_and_unit, replicate_number, role, squashed
 from models.errors import InputError
+from models.names import tidy
 from models.spectrum import Floats
 
 _ABSENT = re.compile(

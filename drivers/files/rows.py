@@ -9,12 +9,13 @@ from itertools import chain, islice
 import numpy as np
 
 from drivers.files.blocks import LONG_RUN
-from drivers.files.cells import Column, is_number, number, tidy
+from drivers.files.cells import Column, is_number, number
 from drivers.files.found import AXIS_WORDS, LEAST_WAVELENGTH, Found, is_ordered, is_quantity
 from drivers.files.headers import role
 from drivers.files.plain import is_aside, is_remark, is_unit_row, with_units
 from drivers.files.quick import number_reader
 from drivers.files.sheets import MAX_VALUES, Row, Sheet, cell_at, check_size, split
+from models.names import tidy
 from models.spectrum import Floats
 
 _HEADER_WITHIN = 200  # rows

@@ -10,9 +10,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from drivers.files.cells import Column, filled_in, is_missing, is_number, tidy
+from drivers.files.cells import Column, filled_in, is_missing, is_number
 from drivers.files.headers import MINUTES_PER, minutes_per_unit, squashed
 from models.errors import InputError
+from models.names import tidy
 from models.spectrum import Floats
 
 DAY_S = 86_400

@@ -22,12 +22,15 @@ def _times_s(elution: Elution, interval_s: float) -> Floats:
 
 def _scans(seed: int, interval_s: float, faults: Sequence[TimedMishap], drift: float) -> Iterator[Scan]:
     elution = Elution(seed, AXIS_NM, faults, drift)
-    random = np.random.default_rng([seed, 1])
+    return scans_of(elution, _times_s(elution, interval_s), np.random.default_rng([seed, 1]))
+
+
+def scans_of(elution: Elution, times_s: Floats, random: np.random.Generator) -> Iterator[Scan]:
     lamp = lamp_spectrum(AXIS_NM)
     blank = with_noise(lamp, SCANS_AVERAGED, random)
     fading_per_min = random.uniform(0, 2e-5)
     spectrum = None
-    for time_s in _times_s(elution, interval_s):
+    for time_s in times_s:
         time_min = time_s / 60
         if elution.suffers(Mishap.DEAD, time_min):
             spectrum = Spectrum(AXIS_NM, np.full_like(AXIS_NM, np.inf), Fault.DARK, "no light reaches the detector")
@@ -47,10 +50,10 @@ def recordings(settings: SimulatorSettings) -> list[Recording]:
     return [recording(index) for index in range(settings.batches)]
 
 
-def simulate_truth(seed: int, interval_s: float = 300) -> dict[str, Floats]:
-    """What each row of `simulate_batch` really held, in g/L."""
-    elution = Elution(seed, AXIS_NM)
-    solutes = np.array([elution.concentrations_g_l(time_s / 60) for time_s in _times_s(elution, interval_s)])
+def simulate_truth(seed: int, interval_s: float = 300, faults: Sequence[TimedMishap] = ()) -> dict[str, Floats]:
+    """What really left the column at each row of `simulate_batch`, in g/L."""
+    elution = Elution(seed, AXIS_NM, faults)
+    solutes = np.array([elution.leaving_g_l(time_s / 60) for time_s in _times_s(elution, interval_s)])
     return {"salviol_b": solutes[:, 0], "total_solids": solutes.sum(axis=1)}
 
 
@@ -58,7 +61,8 @@ def simulate_batch(
     seed: int, interval_s: float = 300, faults: Sequence[TimedMishap | str] = (), drift: float = 0.0
 ) -> SpectraTable:
     """A batch with references as HPLC would report them. A fault may be given as text, such as "bubbles:40-45"."""
-    scans = list(_scans(seed, interval_s, [TimedMishap.model_validate(fault) for fault in faults], drift))
+    mishaps = [TimedMishap.model_validate(fault) for fault in faults]
+    scans = list(_scans(seed, interval_s, mishaps, drift))
     table = SpectraTable(
         AXIS_NM,
         np.array([scan.spectrum.absorbance for scan in scans]),
@@ -69,6 +73,6 @@ def simulate_batch(
     random = np.random.default_rng([seed, 2])
     reported = {
         name: random.normal(true, 0.01 + 0.015 * true).clip(min=0).round(3)
-        for name, true in simulate_truth(seed, interval_s).items()
+        for name, true in simulate_truth(seed, interval_s, mishaps).items()
     }
     return replace(table, references=reported, units=dict.fromkeys(reported, "g/L"))

@@ -41,6 +41,10 @@ SOLUTES = (
     Solute("tannins", 0.55, 0.45, 0.22,
            ((200, 45, 0.090), (280, 25, 0.030), (340, 90, 0.018))),
 )  # fmt: skip
+SURGES_G_L = {  # of each solute, at their height
+    Mishap.WASH: np.array([3.2, 0.0, 0.0, 0.0, 0.05, 0.1, 1.6, 1.2]),
+    Mishap.BREAKTHROUGH: np.array([2.4, 4.0, 1.4, 0.45, 0.35, 0.2, 0.15, 0.2]),
+}
 ETHANOL: Bands = ((188, 14, 0.05),)  # at the end of the gradient
 FLAVONOID: Bands = ((204, 17, 0.30), (256, 13, 0.13), (290, 16, 0.12), (318, 20, 0.12), (375, 20, 0.09))
 
@@ -59,10 +63,12 @@ class Elution:
     """One batch, fixed by its seed, seen on one axis.
 
     `drift` is the fraction of the response that has been lost, as to a worn dilutor. Every spectrum keeps its shape,
-    so no guard can see it: only HPLC can.
+    so no guard can see it: only HPLC can. `strength` scales all that was loaded.
     """
 
-    def __init__(self, seed: int, axis_nm: Floats, faults: Sequence[TimedMishap] = (), drift: float = 0.0) -> None:
+    def __init__(
+        self, seed: int, axis_nm: Floats, faults: Sequence[TimedMishap] = (), drift: float = 0.0, strength: float = 1.0
+    ) -> None:
         random = np.random.default_rng(seed)
         self.name = batch_name(seed)
         self.duration_min = 5.0 * random.integers(30, 43)
@@ -75,7 +81,13 @@ class Elution:
 
         self._peak_min = self.duration_min * varied([solute.peak_at for solute in SOLUTES], 0.025)
         self._widths = varied([solute.width for solute in SOLUTES], 0.05)
-        self._heights_g_l = random.uniform(0.85, 1.15) * varied([solute.height_g_l for solute in SOLUTES], 0.08)
+        load = strength * random.uniform(0.85, 1.15)
+        self._heights_g_l = load * varied([solute.height_g_l for solute in SOLUTES], 0.08)
+        surges = np.random.default_rng([seed, 3])  # apart, so that a batch is the same with or without them
+        self._surges_g_l = {
+            kind: surges.uniform(0.7, 1.4) * np.exp(0.2 * surges.normal(size=len(SOLUTES))) * usual
+            for kind, usual in SURGES_G_L.items()
+        }
 
         seen_nm = axis_nm + random.normal(0, 0.08)  # the spectrometer's calibration moves with room temperature
         self._spectra = (1 - drift) * np.array([band_spectrum(solute.bands, seen_nm) for solute in SOLUTES])
@@ -84,10 +96,25 @@ class Elution:
         self._scatter = (300 / axis_nm) ** 2
 
     def concentrations_g_l(self, time_min: float) -> Floats:
-        """Of each solute, the product first."""
+        """Of each solute, the product first, without any wash or breakthrough."""
         distance = np.log(max(time_min, 1e-6) / self._peak_min) / self._widths
         concentrations: Floats = self._heights_g_l * np.exp(-0.5 * distance**2)
         return concentrations
+
+    def leaving_g_l(self, time_min: float) -> Floats:
+        """With the wash and the breakthrough, which each come quickly and go slowly."""
+        leaving = self.concentrations_g_l(time_min)
+        for kind, highest in self._surges_g_l.items():
+            if surge := self.suffers(kind, time_min):
+                through = (time_min - surge.from_min) / (surge.to_min - surge.from_min)
+                leaving += highest * np.sin(np.pi * through**0.8) ** 2
+        return leaving
+
+    def in_cell_g_l(self, time_min: float) -> Floats:
+        if self.suffers(Mishap.STRAY, time_min):
+            return self.concentrations_g_l(self._peak_min[0] * self._random.uniform(0.95, 1.1))
+        share = 0.0 if self.suffers(Mishap.SOLVENT, time_min) else 0.5 if self.suffers(Mishap.DILUTED, time_min) else 1
+        return share * self.leaving_g_l(time_min)
 
     def suffers(self, kind: Mishap, time_min: float) -> TimedMishap | None:
         return next((f for f in self._faults if f.kind is kind and f.from_min <= time_min < f.to_min), None)
@@ -95,7 +122,7 @@ class Elution:
     def absorbance(self, time_min: float) -> Floats:
         """What a perfect photometer would see."""
         offset, haze = self._random.normal(0, 0.0005, size=2)
-        absorbance: Floats = self.concentrations_g_l(time_min) @ self._spectra + offset + haze * self._scatter
+        absorbance: Floats = self.in_cell_g_l(time_min) @ self._spectra + offset + haze * self._scatter
         absorbance += self._ethanol * min(time_min / self.duration_min, 1)
         if self.suffers(Mishap.BUBBLES, time_min):
             absorbance += self._random.uniform(0.1, 0.7) * (1 + self._random.uniform(0, 0.3) * self._scatter)

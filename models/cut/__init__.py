@@ -1,11 +1,13 @@
 """The rules of the cut: timestamped input goes in, events and a new state come out. No clock, socket or file.
 
-`state.py` opens with the invariants and holds the table of transitions; read it first. `curve.py` smooths the
-readings, and `planning.py` turns the curve into cuts. `watching.py` takes in a scan and `reviewing.py` says what it
-means for the phase; `deadlines.py` deals with time and `machine.py` with commands. `tally.py` adds up the pool, and
-`views.py` answers questions about a state.
+`state.py` opens with the invariants and holds the table of transitions; read it first. A scan goes through `scans.py`,
+which finds its sample, `filter.py`, which smooths the curve, and `peak.py`, which judges whether the rise is the
+product and has `crossings.py` plan its cuts. `recovery.py` brings the phase in line with that, `deadlines.py` deals
+with time and `machine.py` with commands. `decision.py` and `concerns.py` answer questions about a state.
 """
 
+from models.cut.concerns import concerns
+from models.cut.decision import Decision, Forecast, collected_min, decision, eluent_purity, forecast, pool_so_far
 from models.cut.machine import next_due_s, step
 from models.cut.messages import (
     Arm,
@@ -19,15 +21,18 @@ from models.cut.messages import (
     Observe,
     Pause,
     Refused,
+    Reject,
     Resume,
     Tick,
 )
-from models.cut.rules import CutRules
-from models.cut.state import CutState, Phase
-from models.cut.tally import Pool
-from models.cut.views import Decision, Forecast, concerns, decision, eluent_purity, forecast, pool
+from models.cut.pool import Pool
+from models.cut.settings import CutRules
+from models.cut.state import CutState, Phase, idle
+
+RULES_VERSION = 2  # rises whenever the same inputs may give other events, so that `verify` knows what it can recompute
 
 __all__ = [
+    "RULES_VERSION",
     "Arm",
     "Automatic",
     "CutRules",
@@ -45,13 +50,16 @@ __all__ = [
     "Phase",
     "Pool",
     "Refused",
+    "Reject",
     "Resume",
     "Tick",
+    "collected_min",
     "concerns",
     "decision",
     "eluent_purity",
     "forecast",
+    "idle",
     "next_due_s",
-    "pool",
+    "pool_so_far",
     "step",
 ]

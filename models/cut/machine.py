@@ -3,12 +3,11 @@
 from dataclasses import replace
 from math import inf, isfinite
 
-from models.cut.deadlines import close, finish, next_deadline
+from models.cut.deadlines import close, next_deadline
 from models.cut.messages import (
     Arm,
     Automatic,
     Doubt,
-    End,
     Event,
     EventKind,
     Force,
@@ -16,12 +15,18 @@ from models.cut.messages import (
     Observe,
     Pause,
     Refused,
+    Reject,
     Resume,
     Tick,
 )
-from models.cut.rules import CutRules
-from models.cut.state import CutState, Phase, is_firm, move, release, tell, without_forecasts
-from models.cut.watching import observe
+from models.cut.peak import advance
+from models.cut.reasons import Why
+from models.cut.recovery import call_operator, withdraw_start
+from models.cut.scans import observe, reject
+from models.cut.settings import CutRules
+from models.cut.state import CutState, Phase, Standstill, idle, is_acted_on, move, release, tell
+
+PAUSES_KEPT = 8
 
 
 def step(rules: CutRules, state: CutState, given: Input) -> tuple[CutState, list[Event]]:
@@ -54,8 +59,11 @@ def _run_until(rules: CutRules, state: CutState, now_s: float, events: list[Even
 
 
 def _point_valve(rules: CutRules, state: CutState) -> CutState:
-    tally = state.tally.switch(state.collect, state.flow_s - rules.delay_s)
-    return state if tally is state.tally else state.but(tally=tally)
+    turns_s, now_s = state.turns_s, state.time_s or 0.0
+    if state.collect == len(turns_s) % 2:
+        return state
+    turns_s = turns_s[:-1] if turns_s and turns_s[-1] == now_s else (*turns_s, now_s)
+    return state.but(turns_s=turns_s, tally=state.tally.switch(state.collect, state.flow_s - rules.delay_s))
 
 
 def _apply(rules: CutRules, state: CutState, given: Input, events: list[Event]) -> CutState:
@@ -69,16 +77,19 @@ def _apply(rules: CutRules, state: CutState, given: Input, events: list[Event]) 
         case Automatic():
             if not state.force:
                 raise Refused("the valve is not being forced")
-            return release(state, events, "an operator asked for it")
+            return release(state, events, Why.ASKED())
         case Doubt():
-            return _doubt(rules, state, given, events)
-        case Pause() | Resume() | End() if state.phase is Phase.IDLE:
+            return call_operator(rules, state, events, Why.QUOTED(text=given.reason))
+        case _ if state.phase is Phase.IDLE:
             raise Refused("no batch is running")
+        case Reject():
+            return reject(rules, state, given, events)
         case Pause():
             return _pause(state, events)
         case Resume():
             return _resume(rules, state, events)
-    return move(state, events, EventKind.ENDED, f"batch {state.batch} has ended").but(batch=None)
+    ended = move(_unpaused(state), events, EventKind.ENDED, Why.ENDED(batch=state.batch or ""))
+    return ended.but(batch=None)
 
 
 def _arm(state: CutState, arm: Arm, events: list[Event]) -> CutState:
@@ -87,17 +98,9 @@ def _arm(state: CutState, arm: Arm, events: list[Event]) -> CutState:
     if not 0 < arm.interval_s < inf:
         raise Refused(f"the time between scans is {arm.interval_s:g} s: it must be above 0")
     now_s = state.time_s or 0.0
-    fresh = CutState(
-        batch=arm.batch,
-        force=state.force and replace(state.force, time_s=min(state.force.time_s, now_s)),
-        time_s=now_s,
-        armed_s=now_s,
-        seen_s=now_s,
-        promised_s=arm.interval_s,
-        spacings_s=(arm.interval_s,) * 5,
-        interval_s=arm.interval_s,
-    )
-    return move(fresh, events, EventKind.ARMED, f"batch {arm.batch} is armed; waiting for the peak")
+    force = state.force and replace(state.force, time_s=min(state.force.time_s, now_s))
+    fresh = idle(arm.interval_s).but(batch=arm.batch, force=force, time_s=now_s, armed_s=now_s, seen_s=now_s)
+    return move(fresh, events, EventKind.ARMED, Why.ARMED(batch=arm.batch))
 
 
 def _force(rules: CutRules, state: CutState, force: Force, events: list[Event]) -> CutState:
@@ -110,41 +113,43 @@ def _force(rules: CutRules, state: CutState, force: Force, events: list[Event]) 
     if force.collect and state.phase is Phase.FINISHED:
         raise Refused("the cut has finished, and what follows may be the wash")
     duration_s = min(force.duration_s, 60 * rules.longest_force_min)
-    capped = " (the longest allowed)" if duration_s < force.duration_s else ""
+    why = Why.FORCED_LONGEST if duration_s < force.duration_s else Why.FORCED
     way = "collect" if force.collect else "divert"
-    tell(state, events, EventKind.FORCED, f"forced to {way} for {duration_s / 60:.3g} min{capped}: {force.reason}")
+    tell(state, events, EventKind.FORCED, why(way=way, minutes=duration_s / 60, text=force.reason))
     return state.but(force=replace(force, time_s=state.time_s or 0.0, duration_s=duration_s))
 
 
 def _pause(state: CutState, events: list[Event]) -> CutState:
-    if state.paused_since_s is not None:
+    if state.pause:
         raise Refused("the batch is already paused")
-    tell(state, events, EventKind.PAUSED, "paused: the pump has stopped")
-    return state.but(paused_since_s=state.time_s)
+    tell(state, events, EventKind.PAUSED, Why.PAUSED())
+    return state.but(pause=Standstill(state.time_s or 0.0))
+
+
+def _unpaused(state: CutState) -> CutState:
+    if state.pause is None or state.pause.flowing:
+        return state.but(pause=None)
+    from_s, to_s = state.pause.since_s, state.time_s or 0.0
+    pauses_s = (*state.pauses_s, (from_s, to_s))[-PAUSES_KEPT:]
+    return state.but(pause=None, pauses_s=pauses_s, paused_for_s=state.paused_for_s + to_s - from_s)
 
 
 def _resume(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
-    if state.paused_since_s is not None:
-        tell(state, events, EventKind.UNPAUSED, "the pump is running again")
-        paused_for_s = state.paused_for_s + (state.time_s or 0.0) - state.paused_since_s
-        return state.but(paused_since_s=None, unpaused_s=state.time_s, paused_for_s=paused_for_s)
+    """An operator's word clears what the batch has shown, and overrules the mixture only if that was the question."""
+    if state.pause:
+        tell(state, events, EventKind.UNPAUSED, Why.UNPAUSED())
+        return _unpaused(state)
     if state.phase not in (Phase.SUSPENDED, Phase.HELD):
         raise Refused("the batch is neither paused nor suspended")
-    if state.stop and is_firm(state.stop) and state.stop.due_s <= state.flow_s:
+    if is_acted_on(state.peak.stop, state.flow_s):
         return close(rules, state, events)
-    state = state.but(seen_s=state.flow_s, saturated_s=None if state.saturated_s is None else state.flow_s)
+    saturated_s = None if state.saturated_s is None else state.flow_s
+    state = state.but(seen_s=state.flow_s, saturated_s=saturated_s, behind=False)
     if state.started_s is None:
-        return move(state.but(fell_short=False), events, EventKind.RECOVERED, "armed again by an operator")
-    return move(state, events, EventKind.RESUMED, "resumed by an operator")
-
-
-def _doubt(rules: CutRules, state: CutState, doubt: Doubt, events: list[Event]) -> CutState:
-    if state.phase in (Phase.IDLE, Phase.FINISHED):
-        return state
-    if state.force:
-        state = release(state, events, doubt.reason)
-    if state.phase is Phase.CLOSING:
-        return finish(rules, state, events)
-    if state.phase is Phase.HELD:
-        return state
-    return move(without_forecasts(state), events, EventKind.OPERATOR_NEEDED, doubt.reason)
+        peak = replace(state.peak, suspicion=None, vouched=state.reason.why is Why.OTHER_MIXTURE)
+        if state.curve and not state.trouble:
+            peak = advance(rules, state, peak, replace(state.curve, leapt=False))
+        return move(state.but(peak=peak), events, EventKind.RECOVERED, Why.REARMED())
+    if not is_acted_on(state.peak.start):
+        return withdraw_start(state, events)
+    return move(state, events, EventKind.RESUMED, Why.RESUMED())

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
+from models.cut.reasons import Reason
 from models.reading import Reading
 
 
@@ -19,6 +20,17 @@ class Observe:
     time_s: float  # when the reading became known
     reading: Reading
     age_s: float = 0.0  # how long before that its liquid was drawn
+    sample: str | None = None
+    repeat: bool = False  # said to be a new scan of an earlier sample, and so never a point of its own
+    backlog: bool = False  # a newer scan is already waiting
+
+
+@dataclass(frozen=True)
+class Reject:
+    """An operator says that the scans of these names are not to be believed."""
+
+    time_s: float
+    samples: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,7 @@ class Doubt:
     reason: str
 
 
-Input: TypeAlias = Arm | Observe | Tick | Pause | Resume | End | Force | Automatic | Doubt
+Input: TypeAlias = Arm | Observe | Reject | Tick | Pause | Resume | End | Force | Automatic | Doubt
 
 
 class EventKind(StrEnum):
@@ -84,6 +96,9 @@ class EventKind(StrEnum):
     # The rest leave the phase alone.
     WARNING = "warning"
     SATURATED = "saturated"
+    ODD_SAMPLE = "odd_sample"
+    SUPERSEDED = "superseded"
+    NOTICE = "notice"
     PURITY = "purity"
     PAUSED = "paused"
     UNPAUSED = "unpaused"
@@ -95,8 +110,17 @@ class EventKind(StrEnum):
 class Event:
     kind: EventKind
     time_s: float
-    text: str
-    late_s: float | None = None  # of a cut: how long after its liquid reached the valve it was made
+    reason: Reason
+
+    @property
+    def text(self) -> str:
+        return str(self.reason)
+
+    @property
+    def late_s(self) -> float | None:
+        """Of a cut: how long after its liquid reached the valve it was made."""
+        late_s = self.reason.parameters.get("late_s")
+        return late_s if isinstance(late_s, float) else None
 
 
 class Refused(Exception):

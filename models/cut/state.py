@@ -7,7 +7,7 @@ These hold whatever the input, and tests/cut/test_invariants.py tries to break e
 3. Invalid readings never start or finish a cut. Without valid ones, collection ends within the grace time, or
    within the saturation limit at the top of a peak.
 4. The valve does not chatter. The curve may overturn one cut per batch: a start that proves to be a bump, or a stop
-   made ahead of the readings that proves to be a dip. From then on the rules are wary, and wait for readings.
+   that proves to be a dip. From then on the rules act on no forecast, and only an operator reopens the valve.
 5. Ticks only reveal what was already due. Each event bears the time when it fell due, so a batch gives the same
    events whether it was ticked ten times a second or never. The one tie-break follows from this: a deadline that
    falls exactly on an input comes first, since a tick could have got there before the input did.
@@ -17,13 +17,16 @@ A stopped pump stops the elution, so deadlines and the curve run on flow time, w
 events and an operator's force are on the caller's clock.
 """
 
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, StrEnum
+from math import inf
 
-from models.cut.curve import Curve
+from models.cut.filter import QUICK_S, Curve, Point
 from models.cut.messages import Event, EventKind, Force
-from models.cut.rules import CutRules
-from models.cut.tally import Tally
+from models.cut.pool import Tally
+from models.cut.reasons import Reason, Why
+from models.cut.settings import CutRules
+from models.spectrum import SPACINGS
 
 
 class Phase(StrEnum):
@@ -32,7 +35,7 @@ class Phase(StrEnum):
     BLIND = "blind"  # armed, but without a valid reading for longer than the grace time
     COLLECTING = "collecting"
     SUSPENDED = "suspended"
-    HELD = "held"  # suspended, and only an operator can resume
+    HELD = "held"  # waiting for an operator
     CLOSING = "closing"  # stopped, but the readings have yet to confirm it
     FINISHED = "finished"
 
@@ -44,7 +47,7 @@ TRANSITIONS: dict[Phase, dict[EventKind, Phase]] = {
         EventKind.START: Phase.COLLECTING,
         EventKind.BLIND: Phase.BLIND,
         EventKind.OPERATOR_NEEDED: Phase.HELD,
-        EventKind.FINISHED: Phase.FINISHED,  # the latest start has passed
+        EventKind.FINISHED: Phase.FINISHED,  # the latest start, or the whole peak, has passed
     },
     Phase.BLIND: {
         EventKind.RECOVERED: Phase.ARMED,
@@ -67,48 +70,91 @@ TRANSITIONS: dict[Phase, dict[EventKind, Phase]] = {
         EventKind.RESUMED: Phase.COLLECTING,
         EventKind.RECOVERED: Phase.ARMED,
         EventKind.FALSE_START: Phase.ARMED,
+        EventKind.OPERATOR_NEEDED: Phase.HELD,  # for a graver reason
         EventKind.FINISHED: Phase.FINISHED,
     },
     Phase.CLOSING: {
         EventKind.FINISHED: Phase.FINISHED,
         EventKind.RESUMED: Phase.COLLECTING,
+        EventKind.FALSE_START: Phase.ARMED,
         EventKind.OPERATOR_NEEDED: Phase.HELD,
     },
     Phase.FINISHED: {},
 }
 
 
-class Basis(StrEnum):
+class Basis(IntEnum):
     """How sure a cut is."""
 
-    OUTLOOK = "outlook"  # shown to the operator, never acted on
-    PROVISIONAL = "provisional"  # acted on, since waiting for the next sample would cost minutes
-    FIRM = "firm"  # no later reading moves it
+    OUTLOOK = 0  # shown to the operator, never acted on
+    PROVISIONAL = 1  # acted on, though the next readings may overturn it
+    FIRM = 2  # no later reading moves it
 
 
 @dataclass(frozen=True)
 class Cut:
     basis: Basis
     due_s: float  # when its liquid is at the valve, which may have passed before it was known
-    reason: str
-    withdraws_start: bool = False
+    reason: Reason
+
+    def at_most(self, basis: Basis) -> "Cut":
+        return self if self.basis <= basis else replace(self, basis=basis)
+
+
+@dataclass(frozen=True)
+class Peak:
+    """All that is known of the rise that the curve is on, or is waiting for. `peak.py` keeps it and judges it."""
+
+    foot_s: float | None = None  # when the curve was last on the baseline, if it has been seen there
+    over_s: float | None = None  # since when it has been above the start level
+    top: float = 0.0
+    valley: Point | None = None  # the lowest since the top
+    suspicion: Reason | None = None  # what the batch has shown that speaks against this being the product
+    vouched: bool = False  # an operator says that it is, whatever its mixture
+    start: Cut | None = None
+    stop: Cut | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A recent sample, with the curve and the peak as it found them, so that it can be decided again."""
+
+    time_s: float
+    scans: tuple[tuple[str | None, Point | None], ...]  # each one's name, and its point if it was valid
+    curve: Curve | None
+    peak: Peak
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.scans if name)
+
+
+@dataclass(frozen=True)
+class Standstill:
+    """A pause that has not been resumed."""
+
+    since_s: float
+    resting: float | None = None  # the product in the liquid that stands in the cell
+    moves: int = 0  # readings in a row that differ from that
+    flowing: bool = False  # they have shown that the pump runs, so flow time does too
 
 
 @dataclass(frozen=True)
 class CutState:
-    """Plain data of bounded size. After a batch has ended, its pool stays until the next is armed."""
+    """Plain data. After a batch has ended, its pool stays and its curve goes on until the next is armed."""
 
     phase: Phase = Phase.IDLE
-    reason: str = "no batch is running"
+    reason: Reason = field(default_factory=Why.NO_BATCH)
     batch: str | None = None
     force: Force | None = None
 
     # On the caller's clock
     time_s: float | None = None  # of the last input or event that changed anything
     armed_s: float = 0.0
-    paused_since_s: float | None = None
-    unpaused_s: float | None = None
+    pause: Standstill | None = None
+    pauses_s: tuple[tuple[float, float], ...] = ()  # the last few, since a result may come long after its sample
     paused_for_s: float = 0.0
+    turns_s: tuple[float, ...] = ()  # the valve opened, closed, opened...
 
     # On flow time
     entered_s: float = 0.0  # when the phase began
@@ -116,23 +162,21 @@ class CutState:
     scanned_s: float | None = None  # when the newest scan, valid or not, was drawn
     seen_s: float = 0.0  # blind time counts from here
     saturated_s: float | None = None
-    promised_s: float = 0.0  # between scans, as given when arming
-    spacings_s: tuple[float, ...] = (0.0,)  # between the last few scans
-    interval_s: float = 0.0  # their median
 
-    trouble: str = ""  # what was wrong with the newest scan
-    curve: Curve | None = None
+    promised_s: float = 0.0  # between scans, as given when arming
+    spacings_s: tuple[float, ...] = ()  # of the last few scans, each from the sample before it
+    interval_s: float = 0.0  # between samples
+    latency_s: float | None = None  # the least time that a result has taken to arrive
+    behind: bool = False  # the newest scan is too old to speak for the present
+
+    trouble: Reason | None = None  # what was wrong with the newest scan
     model_error: float = 0.0  # half the newest reading's interval
-    top: float = 0.0  # of the peak, since the start
-    seen_low: bool = False  # under the start level, so the batch was not armed in mid-peak
-    raised_s: float = 0.0  # for how long the curve has been at least half-way up to the start level
-    fell_short: bool = False  # a broad peak has passed without making a pool, so the next may be the wash
-    start: Cut | None = None
-    stop: Cut | None = None
+    curve: Curve | None = None
+    peak: Peak = Peak()
+    samples: tuple[Sample, ...] = ()
+    overturned: bool = False
+    purity_warning: Reason | None = None
     warned: EventKind | None = None
-    wary: bool = False
-    cut_short: bool = False  # by the longest collection
-    purity_warning: str = ""
     tally: Tally = field(default_factory=Tally)
 
     def but(self, **changes: object) -> "CutState":
@@ -143,8 +187,25 @@ class CutState:
         return copy
 
     @property
+    def standing(self) -> bool:
+        return self.pause is not None and not self.pause.flowing
+
+    @property
     def flow_s(self) -> float:
-        return ((self.time_s or 0.0) if self.paused_since_s is None else self.paused_since_s) - self.paused_for_s
+        return self.flow_at_s(self.time_s or 0.0)
+
+    def flow_at_s(self, now_s: float) -> float:
+        return (self.pause.since_s if self.pause and not self.pause.flowing else now_s) - self.paused_for_s
+
+    @property
+    def slow(self) -> bool:
+        """Whether waiting for the next reading costs minutes."""
+        return self.interval_s > QUICK_S
+
+    @property
+    def undecided(self) -> bool:
+        """Whether readings can still change where the valve points."""
+        return self.phase not in (Phase.IDLE, Phase.FINISHED)
 
     @property
     def finished_s(self) -> float | None:
@@ -154,15 +215,20 @@ class CutState:
     def collect(self) -> bool:
         if self.force:
             return self.force.collect
-        return self.phase is Phase.COLLECTING and self.paused_since_s is None
+        return self.phase is Phase.COLLECTING and self.pause is None
 
     @property
     def next_cut(self) -> tuple[EventKind, Cut] | None:
-        if self.phase is Phase.ARMED and self.start:
-            return EventKind.START, self.start
-        if self.phase is Phase.COLLECTING and self.stop:
-            return EventKind.STOP, self.stop
+        if self.phase is Phase.ARMED and self.peak.start and not self.behind:
+            return EventKind.START, self.peak.start
+        if self.phase is Phase.COLLECTING and self.peak.stop:
+            return EventKind.STOP, self.peak.stop
         return None
+
+
+def idle(interval_s: float) -> CutState:
+    """No batch, and no scan yet from a source that promises one every `interval_s`."""
+    return CutState(promised_s=interval_s, spacings_s=(interval_s,) * SPACINGS, interval_s=interval_s)
 
 
 def grace_s(rules: CutRules, state: CutState) -> float:
@@ -174,27 +240,33 @@ def is_firm(cut: Cut | None) -> bool:
     return cut is not None and cut.basis is Basis.FIRM
 
 
+def is_acted_on(cut: Cut | None, by_s: float = inf) -> bool:
+    return cut is not None and cut.basis is not Basis.OUTLOOK and cut.due_s <= by_s
+
+
 def without_forecasts(state: CutState) -> CutState:
-    """Keep only the cuts that readings have fixed, and a start that has been made."""
-    start = state.start if is_firm(state.start) or state.started_s is not None else None
-    return state.but(start=start, stop=state.stop if is_firm(state.stop) else None)
+    """Keep only the cuts that readings have fixed, and those that have been made."""
+    start, stop = state.peak.start, state.peak.stop
+    start = start if is_firm(start) or state.started_s is not None else None
+    stop = stop if is_firm(stop) or state.phase is Phase.CLOSING else None
+    return state.but(peak=replace(state.peak, start=start, stop=stop))
 
 
-def tell(state: CutState, events: list[Event], kind: EventKind, text: str, late_s: float | None = None) -> None:
-    events.append(Event(kind, state.time_s or 0.0, text, late_s))
+def tell(state: CutState, events: list[Event], kind: EventKind, reason: Reason) -> None:
+    events.append(Event(kind, state.time_s or 0.0, reason))
 
 
-def move(state: CutState, events: list[Event], kind: EventKind, text: str, late_s: float | None = None) -> CutState:
+def move(state: CutState, events: list[Event], kind: EventKind, reason: Reason) -> CutState:
     """Change phase, and say so."""
     phase = Phase.IDLE if kind is EventKind.ENDED else TRANSITIONS[state.phase][kind]
-    tell(state, events, kind, text, late_s)
-    state = state.but(phase=phase, reason=text, entered_s=state.flow_s)
-    if phase in (Phase.FINISHED, Phase.IDLE) and state.force and state.force.collect:
-        return release(state, events, "nothing is collected after the finish")
+    tell(state, events, kind, reason)
+    state = state.but(phase=phase, reason=reason, entered_s=state.flow_s)
+    if not state.undecided and state.force and state.force.collect:
+        return release(state, events, Why.FORCE_FINISHED())
     return state
 
 
-def release(state: CutState, events: list[Event], why: str) -> CutState:
+def release(state: CutState, events: list[Event], cause: Reason) -> CutState:
     """End an operator's force."""
-    tell(state, events, EventKind.AUTOMATIC, f"back to automatic: {why}")
+    tell(state, events, EventKind.AUTOMATIC, Why.AUTOMATIC(cause=cause))
     return state.but(force=None)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.agreement import ALLOWANCE, LIMIT, Assessment
+from models.evaluation.drift import ALLOWANCE, LIMIT, Assessment
 from models.model import Model
 from models.reports import charts
 from models.reports.charts import Figure

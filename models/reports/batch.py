@@ -9,13 +9,14 @@ from models.model import Model
 from models.reports.charts import Figure
 from models.reports.document import fixed, percent, render
 
-# Events of the rules that a normal batch does not have, and how the verdict puts each.
+# Events that a normal batch does not have, and how the verdict puts each.
 DEPARTURES = {
     EventKind.FORCED: "An operator forced the valve",
     EventKind.SUSPENDED: "The cut was suspended",
     EventKind.BLIND: "The start could not be watched for",
     EventKind.OPERATOR_NEEDED: "The rules asked for an operator",
     EventKind.FALSE_START: "A start was withdrawn",
+    "rejected": "An operator rejected a sample",
 }
 
 
@@ -45,6 +46,7 @@ class BatchRecord:
     problems: Sequence[str]  # that verifying the journal found
     records_checked: int
     decisions_checked: int
+    earlier_rules: bool  # made its decisions, which therefore could not be computed again
     journal_head: str
 
     @property
@@ -87,8 +89,9 @@ def _remarks(record: BatchRecord) -> Iterator[str]:
         yield "The batch ended without a pool."
     elif rules and not {EventKind.STOP, EventKind.FINISHED} & set(kinds):
         yield "The batch was ended before the rules had stopped collecting."
-    if rules and record.purity is not None and not rules.purity_low <= record.purity <= rules.purity_high:
-        yield f"The pool's purity is outside {percent(rules.purity_low, 0)} to {percent(rules.purity_high, 0)}."
+    low, high = rules.purity_limits if rules else (0, 1)
+    if record.purity is not None and not low <= record.purity <= high:
+        yield f"The pool's purity is outside {percent(low, 0)} to {percent(high, 0)}."
     for kind, departure in DEPARTURES.items():
         if times := [fixed(event["time_min"]) for event in record.events if event["kind"] == kind]:
             yield f"{departure} at {', '.join(times)} min."

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from models.comparison import Compared, Side, Verdict
 from models.cut import CutRules
-from models.cut.scoring import Run
+from models.evaluation.comparison import Compared, Side, Verdict
+from models.evaluation.scoring import Run
 from models.model import Model
 from models.reports import charts
 from models.reports.charts import Figure

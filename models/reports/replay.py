@@ -7,8 +7,8 @@ from statistics import fmean
 import numpy as np
 
 from models.cut import CutRules
-from models.cut.replay import Outcome
-from models.cut.scoring import Run, Score, score, sweep
+from models.evaluation.replay import Outcome
+from models.evaluation.scoring import Run, Score, score, sweep
 from models.model import Model
 from models.reports import charts
 from models.reports.charts import Figure

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from models.cut import CutRules
-from models.cut.scoring import runs_of
+from models.evaluation.scoring import runs_of
 from models.reports import calibration
 from models.reports.charts import Figure
 from models.reports.document import render

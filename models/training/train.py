@@ -13,6 +13,7 @@ from models.reading import SOLIDS, Reading
 from models.smoothing import smooth
 from models.spectrum import SpectraTable
 from models.training.calibration import Mask
+from models.training.course import fit_course
 from models.training.guard import fit_guard
 from models.training.options import Method, Options
 from models.training.paper import compare_variants
@@ -74,6 +75,7 @@ def train(table: SpectraTable, options: Options, progress: Progress = lambda doi
 def _assemble(study: Study, rows: Mask, targets: list[Target], options: Options) -> Model:
     axis, absorbance = study.table.axis, study.table.absorbance[rows]
     batches = study.batch_names(rows & study.labelled(0))
+    time_min = study.table.time_min
     content = b"".join(part.tobytes() for part in (axis, absorbance, study.references[rows], study.batch[rows]))
     provenance = Provenance(
         software=f"elucut {version('elucut')}",
@@ -94,6 +96,9 @@ def _assemble(study: Study, rows: Mask, targets: list[Target], options: Options)
         axis=axis,
         ceiling=absorbance.max(axis=0, initial=STRAY_LIGHT_AU),
         guard=fit_guard(axis, absorbance, study.batch[rows]),
+        course=None
+        if time_min is None
+        else fit_course(axis, absorbance, study.references[rows, 0], time_min[rows], study.batch[rows]),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from models.errors import listed
+from models.mixture import NO_COURSE
 from models.model import Model
 from models.reading import Reading
 from models.training.figures import rms
@@ -31,6 +32,7 @@ def judge(
     }[grade]
     remarks = (
         *_on_trust(grade, product),
+        *([] if model.course or model.unfit_to_cut or study.table.time_min is None else [NO_COURSE]),
         *_on_methods(product),
         *_on_other_targets(model, targets),
         *_on_data(study, product, left_out, suspects),

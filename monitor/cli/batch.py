@@ -14,7 +14,7 @@ import typer
 
 from config.settings import load_settings
 from drivers.durable import save, saving
-from models.errors import InputError
+from models.errors import InputError, listed
 from monitor.cli.console import DEFAULT_SETTINGS, SettingsFile, check_outputs, note, print_table, progress
 from monitor.cli.journals import LastBatches
 from monitor.journal import history, store
@@ -65,15 +65,15 @@ def list_batches(
 ) -> None:
     """List the batches, oldest first."""
     with journal(config) as db:
-        rows = [_row(listed) for listed in history.batches(db)]
+        rows = [_row(found) for found in history.batches(db)]
     if as_json:
         print(json.dumps(rows, indent=2))
     else:
         print_table(COLUMNS, [row | {"open": "open" if row["open"] else None} for row in rows], always=1)
 
 
-def _row(listed: history.Listed) -> dict[str, Any]:
-    batch, summary = listed.batch, listed.summary
+def _row(found: history.Listed) -> dict[str, Any]:
+    batch, summary = found.batch, found.summary
     return {
         "batch": batch.name,
         "started": f"{datetime.fromtimestamp(batch.started):%F %R}",
@@ -120,7 +120,10 @@ def verify(name: BatchName = None, config: SettingsFile = DEFAULT_SETTINGS) -> N
     if verdict.problems:
         print("FAILED", *verdict.problems, sep="\n")
         raise typer.Exit(1)
-    print(f"ok: {verdict.records} records intact, {verdict.decisions} decisions recomputed\nhead: {verdict.head}")
+    print(f"ok: {verdict.records} records intact, {verdict.decisions} decisions recomputed")
+    if verdict.earlier_rules:
+        print(f"{listed(verdict.earlier_rules)}: the readings agree, but the decisions came from earlier rules")
+    print(f"head: {verdict.head}")
 
 
 @command.command("import")

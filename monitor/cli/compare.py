@@ -13,10 +13,10 @@ from typer import Argument, Option
 from drivers.durable import save
 from drivers.files import Quantity
 from drivers.files.joining import join_units
-from models.comparison import Compared, Side, compare_batch, judge
 from models.cut import CutRules
-from models.cut.scoring import Run
 from models.errors import InputError
+from models.evaluation.comparison import Compared, Side, compare_batch, judge
+from models.evaluation.scoring import Run
 from models.model import Model
 from monitor.cli import replay
 from monitor.cli.console import check_outputs, note, print_table
@@ -61,11 +61,10 @@ def command(
 
     compared: list[Compared] = []
     drawn: deque[tuple[Compared, Sequence[Run]]] = deque(maxlen=BATCHES_DRAWN)
-    for table in given.each_table(lambda files: replay.load_batches(models[0], files, labels, quantity)):
-        assert table.time_min is not None
+    for table, script in given.each_table(lambda files: replay.load_batches(models[0], files, labels, quantity)):
         for rows in table.batch_rows().values():
-            scans = table.take(rows[np.argsort(table.time_min[rows], kind="stable")])
-            runs = [run for model in models for run in replay.read_runs(model, scans)]
+            scans = replay.in_order(table, rows, script)
+            runs = [replay.read_run(model, scans, script) for model in models]
             measured = scans.references.get(product.name, np.full(len(scans), np.nan))
             compared.append(compare_batch(models, runs, measured, rules))
             drawn.append((compared[-1], runs))
@@ -104,7 +103,7 @@ def _rules(start: float | None, stop: float | None, config: Path | None, models:
         return None
     rules = replay.cut_rules(start, stop, config)
     for model in models:
-        rules.check_targets([target.name for target in model.targets])
+        rules = rules.for_targets([target.name for target in model.targets])
     return rules
 
 

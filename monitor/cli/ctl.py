@@ -14,7 +14,16 @@ from monitor.cli.console import DEFAULT_SETTINGS, SettingsFile, note
 from monitor.service.commands import Verb, request
 from monitor.service.control import ask
 
-SUBJECTS = {Verb.START: "batch", Verb.SAMPLE: "sample", Verb.ACKNOWLEDGE: "alarm", Verb.LOAD_MODEL: "model"}
+SUBJECTS = {
+    Verb.START: "batch",
+    Verb.SAMPLE: "sample",
+    Verb.REJECT: "sample",
+    Verb.ACKNOWLEDGE: "alarm",
+    Verb.LOAD_MODEL: "model",
+}
+MIXTURES = {stage: f"that of the product's {stage}" for stage in ("front", "top", "tail")} | {
+    "none": "not the product's"
+}
 
 
 def command(
@@ -22,12 +31,12 @@ def command(
     name: Annotated[
         str | None,
         typer.Argument(
-            help="start: the batch. sample: its id. acknowledge: the alarm (default: all). "
-            'load-model: a file, an earlier model\'s digest, or "previous".'
+            help="start: the batch. sample: its id. reject: the sample (default: the newest). "
+            'acknowledge: the alarm (default: all). load-model: a file, an earlier model\'s digest, or "previous".'
         ),
     ] = None,
     config: SettingsFile = DEFAULT_SETTINGS,
-    reason: Annotated[str | None, typer.Option(help="Why, for the journal. Forcing needs it.")] = None,
+    reason: Annotated[str | None, typer.Option(help="Why, for the journal. Forcing and rejecting need it.")] = None,
     minutes: Annotated[float | None, typer.Option(help="How long to force the valve.  [default: 10]")] = None,
     who: Annotated[str | None, typer.Option(help="Who asks.  [default: your login name]")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole reply as JSON.")] = False,
@@ -63,6 +72,7 @@ def _in_words(status: dict[str, Any]) -> str:
         lines.append(
             f"reading  {reading['value']:.3g} {reading['unit']} ({reading['low']:.3g} to {reading['high']:.3g})"
         )
+        lines += [f"mixture  {MIXTURES[reading['mixture']]}"] if reading["mixture"] else []
     elif reading["fault"]:
         lines.append(f"reading  not valid: {reading['reason']}")
     if coming := reading["next_cut"]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from typer import Option
@@ -13,6 +13,9 @@ from models.optics import Optics
 from models.spectrum import Floats, SpectraTable
 from monitor.cli.console import note
 from monitor.journal.store import FILE_NAME, opened
+
+if TYPE_CHECKING:
+    from models.evaluation.replay import Script
 
 ChosenBatches = Annotated[list[str] | None, Option("--batch", help="Only this batch of a journal; may be repeated.")]
 LastBatches = Annotated[int | None, Option("--last", min=1, metavar="N", help="Only a journal's last N batches.")]
@@ -37,22 +40,25 @@ class Inputs:
         beside = [Path(f"{self.journal}{suffix}") for suffix in ("", "-wal", "-shm")] if self.journal else []
         return [*self.files, *beside, *([self.settings] if self.settings else [])]
 
-    def each_table(self, read_files: ReadFiles) -> Iterator[SpectraTable]:
-        """The files as one table, and then the journal a batch at a time, with its results."""
+    def each_table(self, read_files: ReadFiles) -> Iterator[tuple[SpectraTable, "Script | None"]]:
+        """The files as one table, and then the journal a batch at a time, with its results and its script."""
         if self.files:
-            yield read_files(self.files)
+            yield read_files(self.files), None
         if self.journal:
-            from monitor.lab.tables import batch_tables, choose_batches
+            from monitor.lab.tables import batch_script, batch_tables, choose_batches
 
             with opened(self.journal) as db:
-                yield from batch_tables(db, choose_batches(db, self.batches, self.last))
+                batches = choose_batches(db, self.batches, self.last)
+                scripts = (batch_script(db, batch) for batch in batches)
+                db.execute("BEGIN")  # one view of the journal, though the service goes on writing
+                yield from zip(batch_tables(db, batches, with_rejected=True), scripts, strict=True)
 
     def whole_table(self, read_files: ReadFiles, axis: Floats) -> SpectraTable:
         if not self.journal:
             return read_files(self.files)
         from monitor.lab.tables import one_table
 
-        return one_table(((self.journal, table) for table in self.each_table(read_files)), axis)
+        return one_table(((self.journal, table) for table, _ in self.each_table(read_files)), axis)
 
     def labelled_table(
         self, read_files: ReadFiles, targets: Sequence[str], optics: Optics | None

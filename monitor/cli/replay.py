@@ -17,9 +17,9 @@ from drivers.files.joining import join_units
 from drivers.parallel import spread
 from drivers.replay import checked_times_min
 from models.cut import CutRules
-from models.cut.replay import Outcome
-from models.cut.scoring import Run, runs_of, score
 from models.errors import InputError
+from models.evaluation.replay import Outcome, Script
+from models.evaluation.scoring import Run, runs_of, score
 from models.model import Model
 from models.predict import read_table
 from models.reading import SOLIDS
@@ -65,19 +65,20 @@ def command(
     """Run recorded batches through the service's own rules, and show each one's cuts and pool."""
     given = sort_inputs(spectra, labels, batch, last)
     rules, loaded = cut_rules(start, stop, config or given.cut_settings), load_model(model)
-    rules.check_targets([target.name for target in loaded.targets])
+    rules = rules.for_targets([target.name for target in loaded.targets])
     if report:
         check_outputs([report], [path for path in (model, *given.paths, config, labels) if path])
     if loaded.unfit_to_cut:
         note(f"The service would refuse {model}, as {loaded.unfit_to_cut}.")
 
-    def play(table: SpectraTable, rows: NDArray[np.intp]) -> tuple[dict[str, Any], Run | None]:
-        run = _read_run(loaded, table, rows)
+    def play(table: SpectraTable, script: Script | None, rows: NDArray[np.intp]) -> tuple[dict[str, Any], Run | None]:
+        run = read_run(loaded, in_order(table, rows, script), script)
         return _result(rules, run, run.replay(rules)), run if report else None
 
     played = []
-    for table in given.each_table(lambda files: load_batches(loaded, files, labels, quantity)):
-        played += spread(partial(play, table), list(table.batch_rows().values()), worthwhile=len(table) > MANY_SCANS)
+    for table, script in given.each_table(lambda files: load_batches(loaded, files, labels, quantity)):
+        batches = list(table.batch_rows().values())
+        played += spread(partial(play, table, script), batches, worthwhile=len(table) > MANY_SCANS)
     results, runs = [result for result, _ in played], [run for _, run in played if run]
     if as_json:
         print(json.dumps(results, indent=2))
@@ -134,17 +135,21 @@ def load_batches(model: Model, spectra: list[Path], labels: Path | None, quantit
 
 
 def read_runs(model: Model, table: SpectraTable) -> list[Run]:
-    return [_read_run(model, table, rows) for rows in table.batch_rows().values()]
+    return [read_run(model, in_order(table, rows)) for rows in table.batch_rows().values()]
 
 
-def _read_run(model: Model, table: SpectraTable, rows: NDArray[np.intp]) -> Run:
-    """Read a batch in order of time, as the service would have, so that a frozen detector shows."""
+def in_order(table: SpectraTable, rows: NDArray[np.intp], script: Script | None = None) -> SpectraTable:
+    """A batch's rows as they would have come to the service or, from a journal, as they did."""
     assert table.time_min is not None
+    return table if script else table.take(rows[np.argsort(table.time_min[rows], kind="stable")])
+
+
+def read_run(model: Model, batch: SpectraTable, script: Script | None = None) -> Run:
+    """Read a batch in sequence, so that a frozen detector shows."""
     model_units = {target.name: target.unit for target in model.targets if target.unit}
-    join_units([("the model", model_units), ("the laboratory", table.units)])
-    batch = table.take(rows[np.argsort(table.time_min[rows], kind="stable")])
+    join_units([("the model", model_units), ("the laboratory", batch.units)])
     (run,) = runs_of(batch, read_table(model, batch, in_sequence=True), model.targets[0].name)
-    return run
+    return replace(run, script=script)
 
 
 def _result(rules: CutRules, run: Run, outcome: Outcome) -> dict[str, Any]:

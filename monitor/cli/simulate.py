@@ -40,7 +40,7 @@ def command(
         "hplc.csv": _references_text(labelled),
         "online.csv": _spectra_text(online),
         "online_truth.csv": _references_text(
-            replace(online, references=simulate_truth(seed + batches, plant.interval_s))
+            replace(online, references=simulate_truth(seed + batches, plant.interval_s, plant.faults))
         ),
     }
     for name, text in texts.items():

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast, get_args
 import numpy as np
 from pydantic import TypeAdapter
 
-from models.cut import CutRules, Input, Pool
+from models.cut import CutRules, Input, Observe, Pool
 from models.reading import Reading
 from models.spectrum import Fault, Floats
 
@@ -34,6 +34,7 @@ class Batch:
     settings: dict[str, Any]
     software: str
     alarms: dict[str, str]  # those already active at the start, with their details
+    rules_version: int = 1  # models.cut.RULES_VERSION when it began
 
     def minutes(self, time_s: float) -> float:
         return round((time_s - self.origin_s) / 60, 9)
@@ -52,6 +53,15 @@ class Scanned:
     fault: Fault | None = None  # as the source saw it, before any model
     reason: str = ""
     follows: bool = True  # was compared with the scan before, to notice a frozen detector
+    repeat: bool = False
+    backlog: bool = False
+
+    @property
+    def drawn_s(self) -> float:
+        return self.time_s - self.age_s
+
+    def observed(self, reading: Reading) -> Observe:
+        return Observe(self.time_s, reading, self.age_s, self.sample, self.repeat, self.backlog)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Questions put to the journal. Each reads only the records that it needs."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from models.cut import Input
 from models.errors import InputError
 from models.model import Model, parse_model
 from models.spectrum import Floats, Spectrum
@@ -18,9 +20,11 @@ from monitor.journal.entries import (
     Scanned,
     Summary,
     decode,
+    decode_input,
     unpack_absorbance,
     unpack_axis,
 )
+from monitor.journal.migrations import checkpoint_from_1
 from monitor.journal.store import Kind
 
 
@@ -31,7 +35,10 @@ class Listed:
 
 
 def checkpoint(db: sqlite3.Connection) -> Checkpoint | None:
-    (body,) = db.execute("SELECT checkpoint FROM head").fetchone()
+    body, version = db.execute("SELECT checkpoint, user_version FROM head, pragma_user_version").fetchone()
+    if body and version == 1:
+        open_batch = _entries(db, Batch, Kind.BATCH, json.loads(body)["batch"])
+        body = checkpoint_from_1(body, next(iter(open_batch), None))
     return decode(Checkpoint, body) if body else None
 
 
@@ -71,6 +78,17 @@ def scans(db: sqlite3.Connection, batch: str, after: int = 0, limit: int = -1) -
         (batch, Kind.SCAN, after, limit),
     )
     return [(number, decode(Scanned, body)) for number, body in rows]
+
+
+def inputs(db: sqlite3.Connection, batch: str) -> list[tuple[int, Input]]:
+    """All that the rules were told besides scans, each with its record's number."""
+    query = "SELECT number, body FROM records WHERE batch = ? AND kind = ? ORDER BY number"
+    return [(number, decode_input(body)) for number, body in db.execute(query, (batch, Kind.INPUT))]
+
+
+def sample_names(db: sqlite3.Connection, batch: str) -> list[str]:
+    query = "SELECT DISTINCT json_extract(body, '$.sample') FROM records WHERE batch = ? AND kind = ?"
+    return [name for (name,) in db.execute(query, (batch, Kind.SCAN)) if name]
 
 
 def spectra(db: sqlite3.Connection, batch: str) -> Iterator[tuple[Scanned, Spectrum]]:

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from models.errors import InputError
 
 FILE_NAME = "journal.sqlite"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 IDLE_SCANS_KEPT = 1000
 
 SCHEMA = f"""
@@ -62,6 +62,10 @@ def link(previous_hash: bytes, number: int, record: Record) -> bytes:
     return hashlib.sha256(b"".join((lengths, *parts))).digest()
 
 
+def format_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
 def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
     """Open a journal, given its file or the state folder that holds it."""
     file = path / FILE_NAME if path.is_dir() else path
@@ -69,13 +73,13 @@ def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
         raise InputError(f"{file}: no journal here yet. `elucut run` starts one; check state_dir in the settings")
     db = sqlite3.connect(file, isolation_level=None, check_same_thread=False)
     try:
-        (version,) = db.execute("PRAGMA user_version").fetchone()
+        version = format_of(db)
         if version == 0 and create:
             db.execute("PRAGMA journal_mode = WAL")  # readers and backups never hold up the service
             db.executescript(SCHEMA)
-        elif version != FORMAT_VERSION:
+        elif not 1 <= version <= FORMAT_VERSION:
             remedy = "Upgrade elucut" if version > FORMAT_VERSION else "Is it the right file?"
-            raise InputError(f"{file}: journal format {version}, but this elucut reads {FORMAT_VERSION}. {remedy}")
+            raise InputError(f"{file}: journal format {version}, but this elucut reads 1 to {FORMAT_VERSION}. {remedy}")
         db.execute("PRAGMA synchronous = FULL")  # a commit must outlive a power cut
     except BaseException:
         db.close()
@@ -118,6 +122,8 @@ def append(db: sqlite3.Connection, records: Sequence[Record], checkpoint: str | 
         db.execute(
             "UPDATE head SET number = ?, hash = ?, checkpoint = coalesce(?, checkpoint)", (number, digest, checkpoint)
         )
+        if checkpoint and format_of(db) < FORMAT_VERSION:  # only a service writes one, and so only it upgrades
+            db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def _keep_for_a_while(db: sqlite3.Connection, scan: Record) -> None:

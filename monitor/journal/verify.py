@@ -11,11 +11,11 @@ from math import isclose
 import numpy as np
 from pydantic import ValidationError
 
-from models.cut import CutState, Observe, Refused
+from models.cut import RULES_VERSION, CutState, Refused
 from models.errors import InputError
 from models.model import Model
 from models.predict import CHUNK_ROWS, read_table
-from models.reading import Reading
+from models.reading import Reading, Stage
 from models.spectrum import SpectraTable, Spectrum
 from monitor.journal import history
 from monitor.journal.entries import Batch, Happening, Scanned, decode, decode_input
@@ -35,6 +35,7 @@ class Verdict:
     records: int
     decisions: int  # computed again from the stored spectra
     problems: list[str]
+    earlier_rules: list[str]  # the batches whose readings could be computed again, but not their decisions
     head: str  # the last record's hash: noted elsewhere, it also shows a chain that was rewritten whole
 
 
@@ -54,15 +55,17 @@ def verify(
             problems += _chain_problems(db, later, later)
         names = [name] if name else sorted(history.batch_names(db))
         load_model = cache(partial(history.model, db))
-        decisions = 0
+        decisions, earlier_rules = 0, []
         for done, batch in enumerate(names):
             progress(f"batch {batch}", done / len(names))
             try:
-                decisions += _decide_again(db, history.find(db, batch).batch, load_model)
+                found = history.find(db, batch).batch
+                decisions += _decide_again(db, found, load_model)
+                earlier_rules += [batch] if found.rules and found.rules_version != RULES_VERSION else []
             except (Disagreement, Refused, InputError, ValidationError, ValueError, KeyError, TypeError) as error:
                 why = error if isinstance(error, Disagreement) else "its records are too damaged to be played again"
                 problems.append(f"batch {batch}: {why}")
-        return Verdict(last - first + 1, decisions, problems[:MOST_PROBLEMS], head.hex())
+        return Verdict(last - first + 1, decisions, problems[:MOST_PROBLEMS], earlier_rules, head.hex())
 
 
 class Disagreement(Exception):
@@ -104,7 +107,10 @@ def _missing(first: int, last: int) -> str:
 
 
 def _decide_again(db: sqlite3.Connection, batch: Batch, load_model: Callable[[str], Model]) -> int:
-    """Play the batch's spectra and commands through its own model and rules. Gives the number of decisions."""
+    """Play the batch's spectra and commands through its own model and rules. Gives the number of decisions.
+
+    Earlier rules are not kept, so of a batch that they decided only the readings are checked.
+    """
     if not (batch.rules and batch.model):
         return 0
     state, scans = CutState(), _read_again(load_model(batch.model), history.spectra(db, batch.name))
@@ -112,18 +118,20 @@ def _decide_again(db: sqlite3.Connection, batch: Batch, load_model: Callable[[st
     recorded: list[tuple[str, float]] = []
     query = "SELECT number, kind, body FROM records WHERE number BETWEEN ? AND ? AND +batch = ? ORDER BY number"
     for number, kind, body in db.execute(query, (*_extent(db, batch.name, 2**62), batch.name)):
+        given = decode_input(body) if kind == Kind.INPUT else None
         if kind == Kind.SCAN:
             scan, reading = next(scans)
             if not (scan.reading and _agree(reading, scan.reading)):
                 raise Disagreement(f"the spectrum of record {number} does not give the reading stored with it")
-            state, rulings = rule(batch.rules, state, Observe(scan.time_s, scan.reading, scan.age_s))
-        elif kind == Kind.INPUT:
-            state, rulings = rule(batch.rules, state, decode_input(body))
-        else:
-            rulings = []
-            if kind == Kind.EVENT and (event := decode(Happening, body)).kind in RULED_KINDS:
-                recorded.append((_gist(event.kind, event.details), event.time_min or 0.0))
-        computed += [(_gist(ruling.kind, ruling.details), batch.minutes(ruling.time_s)) for ruling in rulings]
+            given = scan.observed(scan.reading)
+        if batch.rules_version != RULES_VERSION:
+            continue
+        if given:
+            state, rulings = rule(batch.rules, state, given)
+            ruled = (ruling for ruling in rulings if ruling.kind in RULED_KINDS)
+            computed += [(_gist(ruling.kind, ruling.details), batch.minutes(ruling.time_s)) for ruling in ruled]
+        elif kind == Kind.EVENT and (event := decode(Happening, body)).kind in RULED_KINDS:
+            recorded.append((_gist(event.kind, event.details), event.time_min or 0.0))
     for ours, theirs in zip_longest(computed, recorded, fillvalue=("nothing", 0.0)):
         if ours[0] != theirs[0] or not isclose(ours[1], theirs[1], abs_tol=1e-6):
             raise Disagreement(
@@ -157,6 +165,13 @@ def _gist(kind: str, details: dict[str, object]) -> str:
 def _agree(ours: Reading, theirs: Reading) -> bool:
     """Another processor may add the same numbers in another order."""
     return (ours.fault, ours.estimates.keys()) == (theirs.fault, theirs.estimates.keys()) and all(
-        isclose(estimate.value, theirs.estimates[name].value, rel_tol=1e-6, abs_tol=1e-9)
-        for name, estimate in ours.estimates.items()
+        isclose(our, their, rel_tol=1e-6, abs_tol=1e-9)
+        for our, their in zip(*map(_numbers, (ours, theirs)), strict=True)
     )
+
+
+def _numbers(reading: Reading) -> list[float]:
+    """A distance near zero is the root of a rounding error, and so is counted from one."""
+    mixture = reading.mixture
+    front, distance = (mixture.stage is Stage.FRONT, 1 + mixture.distance) if mixture else (False, 0.0)
+    return [*(estimate.value for estimate in reading.estimates.values()), front, distance]

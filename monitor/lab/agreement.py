@@ -3,8 +3,8 @@
 import sqlite3
 import time
 
-from models.agreement import Assessment, Pair, assess
 from models.errors import InputError
+from models.evaluation.drift import Assessment, Pair, assess
 from models.model import Model
 from monitor.journal import history, store
 from monitor.journal.entries import Agreement, encode

@@ -13,10 +13,10 @@ import numpy as np
 
 from drivers.files import Labels, read_labels
 from drivers.files.cells import NotFoundError
-from drivers.files.identity import id_key
 from drivers.files.results import unit_key
 from models.errors import InputError
 from models.model import Model
+from models.names import id_key
 from models.reading import SOLIDS
 from models.spectrum import Fault
 from monitor.journal import history, store

@@ -8,8 +8,8 @@ from math import inf, isnan, nan
 import numpy as np
 
 from drivers.files import Labels
-from drivers.files.identity import id_key
 from drivers.files.times import DAY_S, is_dated, time_of_day_s
+from models.names import id_key
 from monitor.journal import history
 from monitor.journal.entries import Batch, Scanned
 from monitor.lab.timeline import Sample, Timeline, named_samples

@@ -2,8 +2,9 @@
 
 import io
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
@@ -13,13 +14,16 @@ from drivers.files import write_rows, write_spectra
 from drivers.files.found import Found
 from drivers.files.joining import Part, join, join_units, on_axis
 from drivers.files.sheets import check_size
+from models.cut import Arm, Input
 from models.errors import InputError
+from models.evaluation.replay import Script
 from models.optics import Optics
-from models.spectrum import Floats, SpectraTable
+from models.reading import Reading
+from models.spectrum import Floats, SpectraTable, first_interval_s
 from monitor.journal import history
 from monitor.journal.entries import Batch, Result, Scanned, decode, unpack_absorbance
 from monitor.journal.store import Kind
-from monitor.lab.timeline import drawn_min
+from monitor.lab.rescans import scanned_samples
 
 ROWS_AT_ONCE = 200  # as text, a batch of a scan a second would take hundreds of megabytes
 
@@ -62,20 +66,25 @@ def result_units(results: Mapping[str, Sequence[Result]]) -> dict[str, str]:
     return {result.target: named.get(result.target, "") for _, result in found}
 
 
-def batch_tables(db: sqlite3.Connection, batches: Sequence[Batch], labelled: bool = False) -> Iterator[SpectraTable]:
+def batch_tables(
+    db: sqlite3.Connection, batches: Sequence[Batch], labelled: bool = False, with_rejected: bool = False
+) -> Iterator[SpectraTable]:
     """Each batch's scans, or only those with a result. Every table has the same columns of results."""
     results = {batch.name: history.current_results(db, batch.name) for batch in batches}
     units, axes = result_units(results), history.axes(db)
     select = "SELECT number, body, data FROM records WHERE"
     for batch in batches:
-        placed = [result for result in results[batch.name] if result.scan]
+        samples = scanned_samples(db, batch)
+        rejected = {record for sample in samples for record in sample.rejected}
+        drawn_s = {record: sample.drawn_s for sample in samples for record in sample.records}
+        placed = [result for result in results[batch.name] if result.scan and result.scan not in rejected]
         if labelled:
             records = sorted({result.scan or 0 for result in placed})
             rows = [db.execute(f"{select} number = ?", (record,)).fetchone() for record in records]
         else:
             rows = db.execute(f"{select} batch = ? AND kind = ? ORDER BY number", (batch.name, Kind.SCAN)).fetchall()
         if rows:
-            yield _table(batch, rows, axes, placed, units)
+            yield _table(batch, rows, axes, placed, units, drawn_s, () if with_rejected else rejected)
 
 
 def _table(
@@ -84,13 +93,15 @@ def _table(
     axes: Mapping[str, Floats],
     results: Sequence[Result],
     units: Mapping[str, str],
+    drawn_s: Mapping[int, float],
+    rejected: Collection[int],
 ) -> SpectraTable:
-    """A scan that the source faulted keeps its row but not its numbers, so nothing can take it for a measurement."""
+    """A scan that was faulted or rejected keeps its row but not its numbers, so nothing takes it for a measurement."""
     scans = {record: decode(Scanned, body) for record, body, _ in rows}
     axis = axes[scans[rows[-1][0]].axis]
     absorbance = np.full((len(rows), len(axis)), np.nan)
-    for spectrum, scan, (_, _, data) in zip(absorbance, scans.values(), rows, strict=True):
-        if not scan.fault:
+    for spectrum, scan, (record, _, data) in zip(absorbance, scans.values(), rows, strict=True):
+        if not (scan.fault or record in rejected):
             spectrum[:] = on_axis(SpectraTable(axes[scan.axis], unpack_absorbance(data)[None]), axis)[0]
     values = {(result.scan, result.target): result.value for result in results}
     samples = {result.scan: result.sample for result in results}
@@ -99,10 +110,25 @@ def _table(
         absorbance,
         batch=(batch.name,) * len(rows),
         sample=tuple(samples.get(record, scan.sample or "") for record, scan in scans.items()),
-        time_min=np.array([drawn_min(batch, scan) for scan in scans.values()]),
+        time_min=np.array([batch.minutes(drawn_s.get(record, scan.drawn_s)) for record, scan in scans.items()]),
         references={name: np.array([values.get((record, name), np.nan) for record in scans]) for name in units},
         units={name: unit for name, unit in units.items() if unit},
     )
+
+
+def batch_script(db: sqlite3.Connection, batch: Batch) -> Script:
+    """What the service was told, with the rows of the batch's table. A recorded batch is armed at its start."""
+    scans = history.scans(db, batch.name)
+    told: list[tuple[int, int | None, Input]] = [
+        *((record, row, scan.observed(Reading({}))) for row, (record, scan) in enumerate(scans)),
+        *((record, None, given) for record, given in history.inputs(db, batch.name)),
+    ]
+    if not batch.rules:
+        interval_s = first_interval_s(np.array([scan.drawn_s for _, scan in scans]))
+        told.append((0, None, Arm(min(batch.origin_s, scans[0][1].time_s), batch.plant_name, interval_s)))
+    return [
+        (row, replace(given, time_s=given.time_s - batch.origin_s)) for _, row, given in sorted(told, key=itemgetter(0))
+    ]
 
 
 def one_table(tables: Iterable[tuple[Path, SpectraTable]], axis: Floats | None = None) -> SpectraTable:

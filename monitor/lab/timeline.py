@@ -6,10 +6,10 @@ from math import inf
 
 import numpy as np
 
-from drivers.files.identity import id_key
-from monitor.journal import history
+from models.names import id_key
 from monitor.journal.entries import Batch, Happening, Scanned, decode
 from monitor.journal.store import Kind
+from monitor.lab.rescans import scanned_samples
 
 NEIGHBOUR_MIN = 0.5  # a sound scan that is no more than this further away stands in for a spoilt one
 
@@ -18,11 +18,11 @@ NEIGHBOUR_MIN = 0.5  # a sound scan that is no more than this further away stand
 class Sample:
     name: str
     time_min: float
-    record: int | None = None  # of the scan, where that itself bears the name
+    record: int | None = None  # of the scan that stands for it, or else of its last, where scans bear the name
 
 
 def drawn_min(batch: Batch, scan: Scanned) -> float:
-    return batch.minutes(scan.time_s - scan.age_s)
+    return batch.minutes(scan.drawn_s)
 
 
 def named_samples(db: sqlite3.Connection, batch: Batch) -> dict[str, list[Sample]]:
@@ -34,10 +34,9 @@ def named_samples(db: sqlite3.Connection, batch: Batch) -> dict[str, list[Sample
         mark = decode(Happening, body)
         name = mark.details["sample"]
         marked.setdefault(id_key(name), []).append(Sample(name, mark.time_min or 0.0))
-    if batch.settings["source"]["driver"] == "folder":  # a flow cell's scans have no ids, and are a hundred times more
-        for record, scan in history.scans(db, batch.name):
-            if scan.sample:
-                scanned.setdefault(id_key(scan.sample), []).append(Sample(scan.sample, drawn_min(batch, scan), record))
+    for found in scanned_samples(db, batch):
+        sample = Sample(found.name, batch.minutes(found.drawn_s), found.standing or found.records[-1])
+        scanned.setdefault(id_key(found.name), []).append(sample)
     return marked | scanned
 
 
@@ -47,6 +46,9 @@ class Timeline:
         rows = db.execute(query, (batch.name, Kind.SCAN)).fetchall()
         self._records = [record for record, _, _ in rows]
         self._scans = [decode(Scanned, body) for _, _, body in rows]
+        self._void = {
+            record for sample in scanned_samples(db, batch) for record in sample.records if record != sample.standing
+        }
         self._drawn_min = np.array([drawn_min(batch, scan) for scan in self._scans])
         self._clock_s = np.array([wall_s - scan.age_s for (_, wall_s, _), scan in zip(rows, self._scans, strict=True)])
 
@@ -74,7 +76,8 @@ class Timeline:
     def _is_sound(self, at: int) -> bool:
         """With no model to notice a frozen detector, it still shows as the very same mean absorbance."""
         scan = self._scans[at]
-        return not scan.fault and scan.signal is not None and not (at and scan.signal == self._scans[at - 1].signal)
+        frozen = at and scan.signal == self._scans[at - 1].signal
+        return not (scan.fault or scan.signal is None or frozen or self._records[at] in self._void)
 
     def _is_distrusted(self, at: int) -> bool:
         reading = self._scans[at].reading

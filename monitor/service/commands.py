@@ -29,6 +29,7 @@ class Verb(StrEnum):
     RESUME = "resume"
     END = "end"
     SAMPLE = "sample"
+    REJECT = "reject"
     MARK_START = "mark-start"
     MARK_STOP = "mark-stop"
     ACKNOWLEDGE = "acknowledge"
@@ -59,7 +60,7 @@ class Command(BaseModel):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if self.action in (Verb.FORCE_COLLECT, Verb.FORCE_DIVERT) and not self.reason:
+        if self.action in (Verb.FORCE_COLLECT, Verb.FORCE_DIVERT, Verb.REJECT) and not self.reason:
             raise ValueError(f"{self.action} needs a reason")
         if self.action is Verb.LOAD_MODEL and not self.model:
             raise ValueError('load-model needs a model: a file, the digest of an earlier model, or "previous"')

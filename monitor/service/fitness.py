@@ -18,7 +18,7 @@ def check_fitness(model: Model, settings: Settings, origin: str) -> None:
     if settings.mode == "control" and model.unfit_to_cut:
         raise InputError(f"{origin} may not cut: {model.unfit_to_cut}")
     if settings.cut and settings.mode != "record":
-        settings.cut.check_targets([target.name for target in model.targets])
+        settings.cut.for_targets([target.name for target in model.targets])
     if mismatch := _optics_mismatch(model.optics, settings):
         raise InputError(f"{origin}: {mismatch}")
 

@@ -5,7 +5,7 @@ import threading
 import time
 from contextlib import suppress
 
-from models.cut import concerns
+from models.cut import Phase, concerns
 from models.errors import InputError
 from models.spectrum import Fault
 from monitor import alarms
@@ -53,14 +53,30 @@ class Lookout:
                 column.tell("alarm", text, **alarms.describe(name, alarm))
 
     def _of_service(self) -> dict[str, str]:
-        memory, feed = self._column.memory, self._feed
-        found = {"broker_away": self._broker.trouble, "journal_failing": self._writer.trouble}
-        # Nobody draws at-line samples between batches or while the pump stands, so silence is then no fault.
-        at_line = self._column.settings.source.driver == "folder"
-        expected = not at_line or (memory.batch and memory.cut.paused_since_s is None)
-        if self.silent_s and not feed.performing and (expected or feed.trouble):
+        feed, found = self._feed, {"broker_away": self._broker.trouble, "journal_failing": self._writer.trouble}
+        if self.silent_s and not feed.performing and (feed.trouble or not _is_at_line(self._column)):
             found["no_spectra"] = feed.trouble or f"none for {self.silent_s:.0f} s"
+        elif waited_s := self._overdue_s():
+            found["sample_overdue"] = (
+                f"the last came {waited_s / 60:.1f} min ago, and one is due every {self._pace_s / 60:.3g}"
+            )
         return {name: detail for name, detail in found.items() if detail}
+
+    @property
+    def _pace_s(self) -> float:
+        return max(self._column.memory.cut.interval_s, self._feed.interval_s)
+
+    def _overdue_s(self) -> float | None:
+        """Nobody draws samples between batches, after the finish or while the pump stands."""
+        memory, cut = self._column.memory, self._column.memory.cut
+        if (
+            not (_is_at_line(self._column) and memory.batch)
+            or cut.pause
+            or cut.phase in (Phase.CLOSING, Phase.FINISHED)
+        ):
+            return None
+        waited_s = memory.now_s - max([memory.scanned_s, *(to_s for _, to_s in cut.pauses_s)])
+        return waited_s if waited_s > SILENCE_S + 1.5 * self._pace_s else None
 
     def _keep_surveying(self) -> None:
         """In a thread of its own, since a failing disk may never answer."""
@@ -81,9 +97,15 @@ class Lookout:
         return found
 
 
+def _is_at_line(column: Column) -> bool:
+    return column.settings.source.driver == "folder"
+
+
 def _of_column(column: Column) -> dict[str, str]:
-    batch, memory, limits, scan = column.batch, column.memory, column.settings.alarms, column.scan
-    found = dict(concerns(batch.rules, memory.cut, memory.now_s)) if batch and batch.rules else {}
+    rules, memory, limits, scan = column.rules, column.memory, column.settings.alarms, column.scan
+    found = {name: str(reason) for name, reason in concerns(rules, memory.cut, memory.now_s).items()} if rules else {}
+    if _is_at_line(column) and not memory.cut.trouble and column.decision.valid:
+        found.pop("blind", None)  # the sample is only overdue
     if memory.lost_track:
         found["suspended"] = LOST_TRACK.reason
     if scan is None:

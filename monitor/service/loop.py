@@ -55,15 +55,17 @@ class Service:
         post = self._inbox.put
         batch = history.find(db, memory.batch).batch if memory.batch else None
         names, known_ids = history.batch_names(db), Desk.known_ids(db)
+        samples = history.sample_names(db, batch.name) if batch else []
         self._recorder = Recorder(db, settings.state_dir, memory, partial(post, lambda: None))
-        self.column = Column(settings, memory, self._recorder, batch, names)
+        self.column = Column(settings, memory, self._recorder, batch, names, samples)
         self._feed = Feed(source, post, self._take, self.report_bug)
         self.desk = Desk(self.column, self._feed, known_ids, self._inbox, self._snapshot)
         self._broker = Broker(settings.mqtt, settings.topic, WILL, post, self._commanded)
         self._broker.delivered_seq = memory.delivered_seq
         self._announcer = Announcer(self._broker, self.column)
         self._lookout = Lookout(self.column, self._feed, self._broker, self._recorder.writer)
-        self._scans = self._invalid_scans = self._scans_announced = 0
+        self._scans = self._invalid_scans = 0
+        self._has_new_reading = False
         self._ticket = 0  # of the last write that changed the decision
         self._delivery_ticket: int | None = None  # of the write that the source is waiting for
         self._saved_at_s = self._watchdog_at_s = 0.0
@@ -125,9 +127,10 @@ class Service:
             case Scan():
                 if self._memory.rehearsal and column.model and not self._scans:
                     read(column.model, delivery.spectrum)  # a file on the wrong axis is bad input, not a blind spell
-                column.observe(delivery)
                 self._scans += 1
-                self._invalid_scans += (column.reading or delivery.spectrum).fault is not None
+                if column.observe(delivery, self._feed.interval_s):
+                    self._has_new_reading = True
+                    self._invalid_scans += (column.reading or delivery.spectrum).fault is not None
             case BatchStarts():
                 with suppress(Refused):
                     column.end()
@@ -139,7 +142,7 @@ class Service:
             case Notice():
                 column.tell("notice", delivery.text)
                 if delivery.needs_attention:
-                    self._lookout.latch("source_notice", delivery.text)
+                    self._lookout.latch("misnamed_file" if delivery.misnamed else "source_notice", delivery.text)
             case Exhausted():
                 self.stopping = True
         self._delivery_ticket = self._recorder.writer.submitted + self._recorder.pending
@@ -162,8 +165,8 @@ class Service:
         self._announcer.decision(recorded=writer.committed >= self._ticket)
         self.status = status = self._snapshot()
         self._announcer.plc(status)
-        if self._scans_announced < self._scans:
-            self._scans_announced = self._scans
+        if self._has_new_reading:
+            self._has_new_reading = False
             self._announcer.reading(status)
         self._announcer.alarms(status)
         self._pass_on_events()

@@ -82,6 +82,14 @@ def _sample(column: Column, command: Command) -> str:
     return f"label the sample {sample}"
 
 
+def _reject(column: Column, command: Command) -> str:
+    _check_batch(column, command)
+    names = column.reject(command.sample)
+    text = f"sample {', '.join(names)} is rejected"
+    column.tell("rejected", f"{text}: {command.reason}", samples=names, who=command.who)
+    return text
+
+
 def _mark_cut(column: Column, command: Command) -> str:
     _check_batch(column, command)
     if column.mode == "control":
@@ -138,6 +146,7 @@ def _find_model(column: Column, name: str) -> Model:
 ORDERS: dict[Verb, Callable[[Column, Command], str]] = {
     Verb.END: _end,
     Verb.SAMPLE: _sample,
+    Verb.REJECT: _reject,
     Verb.MARK_START: _mark_cut,
     Verb.MARK_STOP: _mark_cut,
     Verb.ACKNOWLEDGE: _acknowledge,

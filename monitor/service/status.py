@@ -59,6 +59,7 @@ class Status:
             "fault": verdict.fault if verdict else None,
             "reason": verdict.reason if verdict else "",
             "over_range": reading is not None and reading.over_range,
+            "mixture": reading.mixture.stage if reading and reading.mixture else None,
             "targets": {name: vars(estimate) for name, estimate in reading.estimates.items()} if reading else {},
             "purity": eluent_purity(self.cut),
             "next_cut": self.next_cut,

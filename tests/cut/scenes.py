@@ -1,13 +1,19 @@
 """Elution curves with known crossings, and a column that plays them to the rules."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from models.cut import Arm, CutRules, CutState, Observe, Tick, decision, step
-from models.cut.replay import replay_batch
-from models.reading import SOLIDS, Estimate, Reading
+from models.cut import Arm, CutRules, CutState, Observe, Tick, collected_min, concerns, decision, step
+from models.evaluation.replay import replay_batch
+from models.reading import SOLIDS, Estimate, Mixture, Reading, Stage
 from models.spectrum import Fault
 
-RULES = CutRules(start=1.0, stop=1.0)
+RULES = CutRules(start=1.0, stop=1.0).for_targets(["salviol_b"])
+
+
+ARMED, COLLECTING = ("armed", False, True), ("collecting", True, True)
+SUSPENDED, CLOSING, FINISHED = ("suspended", False, False), ("closing", False, True), ("finished", False, True)
 
 
 def peak(centre, height, front=9.0, tail=None):
@@ -21,6 +27,28 @@ def added(*curves):
 MAIN = peak(90, 5, front=9, tail=22)
 WASH = peak(185, 8, front=3)
 BATCH = added(MAIN, WASH)
+
+
+class Known:
+    """A curve as a model sees it that knows the mixtures: the product's own part, and that of wash or feed."""
+
+    def __init__(self, own=MAIN, foreign=WASH):
+        self.own, self.foreign = own, foreign
+
+    def __call__(self, t):
+        return self.own(t) + self.foreign(t)
+
+    def mixture(self, t):
+        own, rising = float(self.own(t)), self.own(t + 0.01) > self.own(t)
+        behind = 0.03 if rising else 0.8  # there is always some impurity, and more on the tail
+        distance = (3 * float(self.foreign(t)) + behind) / max(float(self(t)), 1e-9) + 0.1
+        stage = Stage.NONE if distance > 1 else Stage.FRONT if rising and own < 3 else Stage.TOP
+        return Mixture(stage, min(distance, 10))
+
+
+def seen(curve, t, value=None, solids=None, fault=None):
+    found = reading(curve(t) if value is None else value, solids, fault)
+    return replace(found, mixture=curve.mixture(t)) if isinstance(curve, Known) and not fault else found
 
 
 def crossings(curve, start=1.0, stop=None):
@@ -39,7 +67,7 @@ def reading(product, solids=None, fault=None, error=0.1):
 def replayed(curve, interval_s=20, rules=RULES, noise=0.0, seed=0, first_min=0.0, solids=None):
     times = np.arange(first_min, 200, interval_s / 60)
     values = curve(times) + np.random.default_rng(seed).normal(0, noise, len(times))
-    readings = [reading(value, solids and solids(time)) for time, value in zip(times, values, strict=True)]
+    readings = [seen(curve, time, value, solids and solids(time)) for time, value in zip(times, values, strict=True)]
     return replay_batch(rules, "B1", times, readings)
 
 
@@ -61,7 +89,21 @@ class Column:
             self.now_s += self.interval_s
             drawn_min = (self.now_s - age_s) / 60
             solids = self.solids and self.solids(drawn_min)
-            self.give(Observe, reading(self.curve(drawn_min), solids, fault), age_s)
+            self.give(Observe, seen(self.curve, drawn_min, None, solids, fault), age_s)
+        return self
+
+    def sample(self, at_min, name=None, *, of_min=None, times=1.0, age_min=0.0, **marks):
+        """One scan, of the liquid drawn at `of_min`, that reads `times` what it should."""
+        of_min, self.now_s = at_min - age_min if of_min is None else of_min, 60.0 * at_min
+        found = seen(self.curve, of_min, times * self.curve(of_min))
+        self.state, events = step(self.rules, self.state, Observe(self.now_s, found, 60 * age_min, name, **marks))
+        self.events += events
+        return self
+
+    def samples(self, until_min):
+        """One every five minutes, named after its minute."""
+        for minute in range(5 * int(self.now_s // 300) + 5, until_min + 1, 5):
+            self.sample(minute, f"S{minute}")
         return self
 
     def bubbles(self, until_min):
@@ -73,6 +115,14 @@ class Column:
 
     def minutes(self, kind):
         return [event.time_s / 60 for event in self.events if event.kind == kind]
+
+    @property
+    def worries(self):
+        return {name: str(reason) for name, reason in concerns(self.rules, self.state, self.now_s).items()}
+
+    @property
+    def collected_min(self):
+        return collected_min(self.state)
 
     @property
     def says(self):

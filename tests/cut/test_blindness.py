@@ -6,25 +6,33 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from models.cut import Doubt, Force, Observe, Resume, concerns, step
-from models.cut.replay import replay_batch
+from models.cut import Doubt, Force, Observe, Resume, step
+from models.evaluation.replay import replay_batch
 from models.spectrum import Fault
-from tests.cut.scenes import BATCH, MAIN, RULES, START, STOP, Column, added, peak, reading
-
-ARMED, COLLECTING = ("armed", False, True), ("collecting", True, True)
-SUSPENDED, FINISHED = ("suspended", False, False), ("finished", False, True)
-
-
-def worries(column):
-    return set(concerns(column.rules, column.state, column.now_s))
+from tests.cut.scenes import (
+    ARMED,
+    BATCH,
+    COLLECTING,
+    FINISHED,
+    MAIN,
+    RULES,
+    START,
+    STOP,
+    SUSPENDED,
+    Column,
+    Known,
+    added,
+    peak,
+    reading,
+)
 
 
 def test_brief_blindness_holds_quietly_then_with_a_concern_and_then_suspends():
     column = Column().scan(100)
-    assert (column.bubbles(101).says, worries(column)) == (COLLECTING, set())
-    assert (column.bubbles(102).says, worries(column)) == (COLLECTING, {"blind"})
-    assert (column.bubbles(103).says, worries(column)) == (SUSPENDED, {"blind", "suspended"})
-    assert (column.scan(104).says, worries(column)) == (COLLECTING, set())
+    assert (column.bubbles(101).says, set(column.worries)) == (COLLECTING, set())
+    assert (column.bubbles(102).says, set(column.worries)) == (COLLECTING, {"blind"})
+    assert (column.bubbles(103).says, set(column.worries)) == (SUSPENDED, {"blind", "suspended"})
+    assert (column.scan(104).says, set(column.worries)) == (COLLECTING, set())
     assert column.scan(200).minutes("stop") == approx([STOP], abs=0.4)
 
 
@@ -39,7 +47,7 @@ def test_late_and_lost_at_line_samples_are_no_outage():
     for drawn_min, late_min in zip(range(5, 200, 5), np.random.default_rng(0).uniform(0, 2, 39), strict=True):
         if drawn_min != 100:
             column.wait(drawn_min + late_min)
-            assert not worries(column) or drawn_min == 105
+            assert not set(column.worries) or drawn_min == 105
             column.give(Observe, reading(BATCH(drawn_min)), 60 * late_min)
     assert column.minutes("suspended") == []
     assert column.minutes("start") + column.minutes("stop") == approx([START, STOP], abs=3)
@@ -55,7 +63,7 @@ def test_after_the_time_to_resume_only_an_operator_can():
 def test_a_high_reading_after_a_gap_in_the_tail_is_taken_for_the_wash():
     column = Column(lambda t: MAIN(t) + peak(136, 5, 2)(t)).scan(124).wait(134).scan(137)
     assert column.says == SUSPENDED
-    assert "wash" in column.state.reason
+    assert "wash" in str(column.state.reason)
 
 
 def test_a_peak_that_ended_in_the_gap_finishes_without_reopening():
@@ -76,15 +84,15 @@ def test_a_restart_hours_later_dates_each_event_when_it_fell_due():
 
 def test_blind_while_armed_is_not_valid_until_readings_return():
     column = Column().scan(60).bubbles(64)
-    assert (column.says, worries(column)) == (("armed", False, False), {"blind"})
+    assert (column.says, set(column.worries)) == (("armed", False, False), {"blind"})
     assert column.bubbles(80).minutes("start") == []
     assert column.scan(81).says == COLLECTING
 
 
 def test_one_high_reading_after_blindness_does_not_vouch_for_diverting():
-    column = Column().wait(30).give(Observe, reading(7))
+    column = Column(Known()).wait(30).sample(30, of_min=90)
     assert column.says == ("armed", False, False)
-    assert column.wait(30.33).give(Observe, reading(7)).says == COLLECTING
+    assert column.sample(30.33, of_min=90).says == COLLECTING
 
 
 def test_blind_through_the_whole_peak_leaves_the_wash_to_an_operator():
@@ -111,13 +119,13 @@ def test_a_repeated_or_overtaken_reading_changes_nothing(age_s):
 
 def test_saturation_on_the_way_up_keeps_collecting_with_a_concern():
     column = Column().scan(82).scan(110, Fault.SATURATED)
-    assert (column.says, worries(column)) == (COLLECTING, {"saturated"})
+    assert (column.says, set(column.worries)) == (COLLECTING, {"saturated"})
     assert (column.scan(200).says, column.minutes("suspended")) == (FINISHED, [])
 
 
 def test_saturation_right_after_a_start_on_the_forecast_is_the_peak_too():
     column = Column(interval_s=300).wait(2).scan(72).scan(105, Fault.SATURATED)
-    assert (column.says, worries(column)) == (COLLECTING, {"saturated"})
+    assert (column.says, set(column.worries)) == (COLLECTING, {"saturated"})
     assert column.scan(200).minutes("stop") == approx([STOP], abs=1)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from pytest import approx
 
-from models.cut import Arm, Automatic, CutRules, End, Force, Pause, Refused, Resume, concerns, forecast, pool
+from models.cut import Arm, Automatic, CutRules, End, Force, Pause, Refused, Resume, concerns, forecast, pool_so_far
 from models.errors import InputError
 from tests.cut.scenes import BATCH, RULES, START, STOP, Column
 
@@ -16,7 +16,7 @@ def test_a_pause_stops_the_clocks_and_the_pool():
     assert (concerns(RULES, column.state, column.now_s), forecast(column.state)) == ({}, None)
     assert column.give(Resume).says == ("collecting", True, True)
     assert column.scan(260).minutes("stop") == approx([STOP + 60], abs=0.4)
-    assert pool(RULES, column.state).minutes == approx(STOP - START, abs=0.4)
+    assert pool_so_far(RULES, column.state).minutes == approx(STOP - START, abs=0.4)
 
 
 def test_liquid_on_its_way_to_the_valve_waits_out_a_pause():
@@ -30,14 +30,14 @@ def test_a_force_is_capped_and_the_rules_follow_the_curve_beneath_it():
     assert column.scan(89).says == ("forced", False, True)
     assert column.scan(91).says == ("collecting", True, True)
     assert column.minutes("automatic") == [90]
-    assert pool(RULES, column.scan(200).state).minutes == approx(STOP - 90, abs=0.4)
+    assert pool_so_far(RULES, column.scan(200).state).minutes == approx(STOP - 90, abs=0.4)
 
 
 def test_a_forced_collect_is_valid_while_blind_and_counts_in_the_pool():
     column = Column().scan(50).give(Force, True, 1200, "by eye").bubbles(60)
     assert column.says == ("forced", True, True)
     assert column.give(Automatic).says == ("armed", False, False)
-    assert pool(RULES, column.state).minutes == approx(10)
+    assert pool_so_far(RULES, column.state).minutes == approx(10)
 
 
 def test_the_finish_ends_a_forced_collect():
@@ -48,7 +48,7 @@ def test_the_finish_ends_a_forced_collect():
 def test_the_next_batch_starts_afresh_on_its_own_time_axis():
     column = Column().scan(150).give(End)
     assert (column.says, column.state.batch) == (("idle", False, True), None)
-    assert pool(RULES, column.state).minutes > 50
+    assert pool_so_far(RULES, column.state).minutes > 50
     column.now_s = 0.0
     assert column.give(Arm, "B1", 20).scan(150).state == Column().scan(150).state
 
@@ -88,4 +88,10 @@ def test_a_command_that_makes_no_sense_is_refused_with_the_reason(at_min, comman
 )
 def test_an_impossible_setting_is_named_with_its_remedy(setting, why):
     with pytest.raises(InputError, match=why):
-        CutRules(**{"start": 1, "stop": 1} | setting)
+        CutRules(**{"start": 1, "stop": 1} | setting).for_targets(["salviol_b"])
+
+
+def test_only_salviol_b_has_usual_purity_limits():
+    assert CutRules(1, 1).for_targets(["salviol_b"]).purity_limits == (0.8, 0.9)
+    assert CutRules(1, 1).for_targets(["ome", "total_solids"]).purity_limits == (0, 1)
+    assert CutRules(1, 1, purity_low=0.95).for_targets(["ome"]).purity_limits == (0.95, 1)

@@ -22,21 +22,24 @@ from models.cut import (
     Pause,
     Phase,
     Refused,
+    Reject,
     Resume,
     Tick,
     concerns,
     decision,
     forecast,
-    pool,
+    pool_so_far,
     step,
 )
 from models.cut.state import TRANSITIONS, grace_s, is_firm
+from models.reading import Mixture, Stage
 from models.spectrum import Fault
 from tests.conftest import ROOT
 from tests.cut.scenes import reading
 
 STORED = TypeAdapter(CutState)
 MANUAL = ROOT / "docs" / "cut.md"
+MIXTURES = [Mixture(Stage.FRONT, 0.2), Mixture(Stage.TOP, 0.5), Mixture(Stage.TAIL, 1.5), Mixture(Stage.NONE, 3)]
 
 rule_sets = st.builds(
     CutRules,
@@ -57,6 +60,7 @@ commands = st.sampled_from(
         (Force, True, 400, "trial"),
         (Force, False, 10**5, "trial"),
         (Automatic,),
+        (Reject, ("S1", "S2", "S3")),
         (Doubt, "restarted"),
         (End,),
         (Arm, "B2", 20),
@@ -70,6 +74,7 @@ def days(draw, operator=True):
     interval_s, noise = draw(st.sampled_from([5, 20, 60, 300])), draw(st.sampled_from([0, 0.03, 0.3]))
     random = np.random.default_rng(draw(st.integers(0, 99)))
     now_s, level = draw(st.sampled_from([-500.0, 0.0, 1.8e9])), 0.0
+    knows, named = draw(st.booleans()), operator and draw(st.booleans())
     inputs = [Arm(now_s, "B1", interval_s)]
     acts = ["ramp"] * 5 + ["fault", "fault", "gap"] + ["command"] * 2 * operator
     for act in draw(st.lists(st.sampled_from(acts), min_size=8, max_size=25)):
@@ -80,11 +85,15 @@ def days(draw, operator=True):
             inputs.append(kind(now_s, *details))
         else:
             fault = draw(st.sampled_from([Fault.UNRECOGNISED, Fault.SATURATED])) if act == "fault" else None
+            mixture = draw(st.sampled_from(MIXTURES))
             values = np.linspace(level, draw(st.sampled_from([0, 0.8, 1, 1.3, 3, 6])), draw(st.integers(2, 15)))
             for level in values[1:]:
                 now_s += interval_s * random.uniform(0.8, 1.2)
                 found = reading(level + random.normal(0, noise), level + 0.5, fault)
-                inputs.append(Observe(now_s, found, interval_s * float(random.choice([0, 0, 0, 0.3, 2]))))
+                found = replace(found, mixture=mixture if knows and not fault else None)
+                age_s = interval_s * float(random.choice([0, 0, 0, 0.3, 2]))
+                name = f"S{(len(inputs) - (random.random() < 0.2)) % 12}" if named else None
+                inputs.append(Observe(now_s, found, age_s, name, backlog=random.random() < 0.03))
     return inputs
 
 
@@ -145,7 +154,7 @@ def test_no_start_is_firm_until_a_valid_reading_has_reached_the_level(rules, inp
         if isinstance(given_input, Observe) and given_input.reading.valid:
             reached |= given_input.reading.product.value >= rules.start
         reached |= after.saturated_s is not None
-        assert reached or not is_firm(after.start)
+        assert reached or not is_firm(after.peak.start)
 
 
 @given(rule_sets, days(operator=False))
@@ -180,11 +189,12 @@ def test_ticks_only_reveal_what_was_due(rules, inputs, ticks):
 @settings(max_examples=30)
 @given(rule_sets, days())
 def test_a_state_is_small_plain_data_that_can_always_be_shown(rules, inputs):
-    for _, given_input, after, _ in walk(rules, inputs):
+    for _, given_input, after, events in walk(rules, inputs):
         text = STORED.dump_json(after)
         assert STORED.validate_json(text) == after
-        assert len(text) < 5000
-        assert all(concerns(rules, after, given_input.time_s).values())
+        assert len(text) < 5000 + 2500 * len(after.samples)
+        assert all(map(str, concerns(rules, after, given_input.time_s).values()))
+        assert all(event.text for event in events)
         assert forecast(after) is None or np.isfinite(forecast(after).time_s)
 
 
@@ -195,11 +205,13 @@ def test_the_pool_lasts_as_long_as_the_valve_was_open_with_the_pump_running(rule
         state = before
         # Stepping to each event's time shows what the decision was between them.
         for time_s in [event.time_s for event in events] + [given_input.time_s]:
-            if decision(state).collect and state.paused_since_s is None:
+            if decision(state).collect and not state.standing:
                 open_s += time_s - state.time_s
             state = replace(step(rules, state, Tick(time_s))[0], time_s=time_s)
+        if before.standing and after.pause and after.pause.flowing and state.collect:  # the pump had run after all
+            open_s += given_input.time_s - before.pause.since_s
         open_s = 0.0 if isinstance(given_input, Arm) else open_s
-        assert pool(rules, after).minutes == approx(open_s / 60, abs=1e-3)
+        assert pool_so_far(rules, after).minutes == approx(open_s / 60, abs=1e-3)
 
 
 def test_the_manual_draws_the_table_of_transitions():

@@ -7,8 +7,9 @@ import pytest
 from pytest import approx
 from scipy.integrate import quad
 
-from models.cut import concerns, eluent_purity, pool
-from models.cut.scoring import Run, profile, score, sweep
+from models.cut import concerns, eluent_purity, pool_so_far
+from models.evaluation.profile import profile
+from models.evaluation.scoring import Run, score, sweep
 from tests.cut.scenes import BATCH, MAIN, RULES, START, STOP, Column, added, peak, reading, replayed
 
 SOLIDS = added(MAIN, peak(75, 1.5), peak(135, 1.2, 15), lambda t: 0.1)
@@ -30,7 +31,7 @@ def test_the_pool_is_the_liquid_that_passed_the_open_valve(interval_s, delay_s):
 
 def test_without_a_flow_rate_or_solids_the_pool_has_only_minutes():
     column = Column().scan(100)
-    found = pool(RULES, column.state)
+    found = pool_so_far(RULES, column.state)
     assert found.minutes == approx(100 - START, abs=0.4)
     assert (found.volume_l, found.mass, found.purity, eluent_purity(column.state)) == (None,) * 4
 

@@ -50,7 +50,7 @@ class Journal:
         db = store.connect(settings.state_dir, create=True)
         memory = recall(db, settings)
         recorder = Recorder(db, settings.state_dir, memory, lambda: None)
-        column = Column(settings, memory, recorder, None, history.batch_names(db))
+        column = Column(settings, memory, recorder, None, history.batch_names(db), ())
         self._days += 1
         began_s, origin_s = datetime(2031, 3, self._days, 8).timestamp(), memory.now_s
         with pytest.MonkeyPatch.context() as patch:
@@ -61,7 +61,7 @@ class Journal:
                 spectrum = Spectrum(table.axis, table.absorbance[row])
                 if minute in dark_min:
                     spectrum = replace(spectrum, fault=Fault.DARK, reason="the lamp is off")
-                column.observe(Scan(origin_s + 60 * minute, spectrum, sample=ids[row] if ids else None))
+                column.observe(Scan(origin_s + 60 * minute, spectrum, sample=ids[row] if ids else None), interval_s)
                 if minute in marks:
                     carry_out(column, Command.model_validate_json(request("sample", "ann", sample=marks[minute])), 60)
             column.end()

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from drivers.files import read_labelled
 from drivers.simulator import simulate_batch
-from models.agreement import ALLOWANCE, LIMIT, Pair, assess
+from models.evaluation.drift import ALLOWANCE, LIMIT, Pair, assess
 from models.predict import read_table
 from monitor.journal import history
 from monitor.model_file import load_model

@@ -7,7 +7,7 @@ from math import fsum, sqrt
 import numpy as np
 
 from models.cut import CutRules
-from models.cut.scoring import Run, score
+from models.evaluation.scoring import Run, score
 from models.model import Model
 from models.spectrum import Floats
 

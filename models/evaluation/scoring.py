@@ -5,41 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from models.cut.replay import Outcome, replay_batch
-from models.cut.rules import CutRules
+from models.cut.settings import CutRules
+from models.evaluation.profile import Profile, profile
+from models.evaluation.replay import Outcome, Script, replay_batch, replay_script
 from models.reading import SOLIDS, Reading
 from models.spectrum import Floats, SpectraTable
 
 SWEEP_HEIGHTS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6)  # of the typical peak
 SWEEP_SCANS = 200  # a batch with more is thinned, since each level replays it
-
-
-@dataclass(frozen=True, eq=False)
-class Profile:
-    """The laboratory's values through one batch, joined by straight lines."""
-
-    time_min: Floats
-    values: Floats
-
-    def area(self, from_min: float, to_min: float) -> float:
-        inside = self.time_min[(self.time_min > from_min) & (self.time_min < to_min)]
-        times = np.r_[from_min, inside, to_min]
-        return float(np.trapezoid(np.interp(times, self.time_min, self.values), times))
-
-    def covers(self, spans: Sequence[tuple[float, float]]) -> bool:
-        return all(self.time_min[0] <= opened and closed <= self.time_min[-1] for opened, closed in spans)
-
-    def crossing_min(self, level: float, side: int, peak: int) -> float | None:
-        """Where the values fall under `level`, walking back (-1) or on (1) from the row `peak`."""
-        times, values = self.time_min[peak::side], self.values[peak::side]
-        under = int(np.argmax(values < level))
-        return float(np.interp(level, values[[under, under - 1]], times[[under, under - 1]])) if under else None
-
-    def peak(self, level: float) -> int:
-        """The top of the stretch above `level` that holds the most product, which a tall, narrow wash does not."""
-        stretch = np.cumsum(self.values < level)
-        held = np.where(self.values < level, 0, self.values * np.gradient(self.time_min))
-        return int(np.argmax(np.where(stretch == np.bincount(stretch, held).argmax(), self.values, -np.inf)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +24,23 @@ class Run:
     readings: Sequence[Reading]
     product: Profile | None = None
     solids: Profile | None = None
+    samples: Sequence[str] | None = None
+    script: Script | None = None  # of a batch from a journal
 
     def take(self, rows: Sequence[int]) -> "Run":
-        return replace(self, time_min=self.time_min[list(rows)], readings=[self.readings[row] for row in rows])
+        places: dict[int | None, int | None] = {None: None, **{row: place for place, row in enumerate(rows)}}
+        return replace(
+            self,
+            time_min=self.time_min[list(rows)],
+            readings=[self.readings[row] for row in rows],
+            samples=self.samples and [self.samples[row] for row in rows],
+            script=self.script and [(places[row], given) for row, given in self.script if row in places],
+        )
 
     def replay(self, rules: CutRules) -> Outcome:
-        return replay_batch(rules, self.batch, self.time_min, self.readings)
+        if self.script:
+            return replay_script(rules, self.batch, self.script, self.readings)
+        return replay_batch(rules, self.batch, self.time_min, self.readings, self.samples)
 
 
 @dataclass(frozen=True)
@@ -81,15 +65,9 @@ def runs_of(table: SpectraTable, readings: Sequence[Reading], target: str) -> li
                 profile(times, table.references[name][rows]) if name in table.references else None
                 for name in (target, SOLIDS)
             )
-            runs.append(Run(batch, times, [readings[row] for row in rows], product, solids))
+            samples = table.sample and [table.sample[row] for row in rows]
+            runs.append(Run(batch, times, [readings[row] for row in rows], product, solids, samples))
     return runs
-
-
-def profile(time_min: Floats, values: Floats) -> Profile | None:
-    """Put values in order of time, without the missing ones and with replicates averaged."""
-    known = np.isfinite(time_min) & np.isfinite(values)
-    times, group = np.unique(time_min[known], return_inverse=True)
-    return Profile(times, np.bincount(group, values[known]) / np.bincount(group)) if len(times) > 1 else None
 
 
 def score(rules: CutRules, run: Run, outcome: Outcome) -> Score:

@@ -1,4 +1,4 @@
-"""The elution curve so far: a causal filter of level and slope that measures its own noise.
+"""The elution curve so far: a causal filter of level and slope that measures its own noise and holds back odd points.
 
 A reading's interval is mostly the model's and the laboratory's error, which is the same from one scan to the next.
 It says nothing about scatter, so the scatter is taken from the readings themselves.
@@ -10,10 +10,15 @@ from itertools import pairwise
 from math import sqrt
 from typing import NamedTuple
 
+from models.cut.settings import CutRules
+
 BEND_S, BEND_SCANS = 300.0, 15  # a curve may bend by its own height in the shorter of these
-QUICK_S = 90.0  # scans this close together can be waited for
+QUICK_S = 90.0  # scans this close together can be waited for; slower ones are samples that someone carries
 TREND_S = 150.0  # the shortest stretch over which a trend is judged
 DOUBT_S, DOUBT_SCANS = 30.0, 5  # among quick scans, a jump is believed once it has lasted either
+SLIP = 1.45  # a point this factor off the curve is odd: about half-way from a true value to a double dilution
+STEEPENING = 4.0  # a front may climb this many times as fast as it did a point ago
+LEEWAY = 2.5  # times the start level: how high a front may get within one sample of the baseline
 NOISE_SCANS = 30  # the memory of the noise estimate
 ZIGZAG_GAIN = 3.0  # the mean of `zigzag` below for white noise of variance 1
 
@@ -22,6 +27,8 @@ class Point(NamedTuple):
     time_s: float
     product: float
     solids: float  # 0 if the model cannot say
+    distance: float | None = None  # of its mixture from the product's front and top, if the model can say
+    front: bool = False  # whether that mixture is the front's
 
 
 class Filter(NamedTuple):
@@ -51,7 +58,8 @@ class Curve:
     filter: Filter
     noise: Noise
     abrupt: bool = True  # the last point stands alone: nothing led up to it, and nothing has borne it out
-    doubted_s: tuple[float, ...] = ()  # the readings since the last point, held back as a jump
+    leapt: bool = False  # the last two samples agree with each other, but nothing explains how they got there
+    odd: tuple[Point, ...] = ()  # the points since the last, held back as they cannot follow from it
 
     @property
     def now(self) -> Point:
@@ -59,7 +67,7 @@ class Curve:
 
     @property
     def raw(self) -> Point:
-        """The newest reading, unsmoothed."""
+        """The last point, unsmoothed."""
         return self.noise.last
 
     @property
@@ -80,11 +88,11 @@ class Curve:
             change += earlier  # a gentle slope shows only over a longer stretch
         return 0 if abs(change) <= 1.5 * self.margin else 1 if change > 0 else -1
 
-    def crossed_s(self, excess: Callable[[Point], float]) -> float | None:
-        """When `excess` last turned positive, or None if that is further back than the points go."""
+    def crossed_s(self, beyond: Callable[[Point], float]) -> float | None:
+        """When `beyond` last turned positive, or None if that is further back than the points go."""
         for new, old in pairwise(reversed(self.points)):
-            if excess(old) < 0 <= excess(new):
-                return new.time_s - (new.time_s - old.time_s) * excess(new) / (excess(new) - excess(old))
+            if beyond(old) < 0 <= beyond(new):
+                return new.time_s - (new.time_s - old.time_s) * beyond(new) / (beyond(new) - beyond(old))
         return None
 
     def reaches_s(self, level: float) -> float | None:
@@ -99,30 +107,71 @@ class Curve:
         return now.time_s + (sqrt(level) - sqrt(now.product)) / rate
 
 
-def follow(curve: Curve | None, point: Point, levels: tuple[float, float], interval_s: float) -> Curve:
+def follow(rules: CutRules, curve: Curve | None, point: Point, interval_s: float, in_pool: bool) -> Curve:
     """Take in a valid reading. Every threshold scales with the cut's levels, which makes it free of units."""
-    scale, bend_s = min(levels), min(BEND_S, BEND_SCANS * interval_s)
+    scale, bend_s = min(rules.start, rules.stop), min(BEND_S, BEND_SCANS * interval_s)
     if curve is None:
         return Curve((point,), _fresh(0.0, scale, bend_s), Noise(scans=1, last=point))
-    now = curve.now
+    now, points = curve.now, curve.points
     scale = max(scale, abs(now.product))
-    noise = _listen(curve.noise, point, scale)
+    if not can_follow(rules, curve, point, interval_s):
+        return _weigh_odd(rules, curve, point, interval_s, in_pool, _fresh(curve.noise.variance, scale, bend_s))
     change, expected = point.product - now.product, curve.filter.slope * (point.time_s - now.time_s)
-    led_up_to = change * expected > 0 and abs(change) < 4 * abs(expected)
+    led_up_to = change * expected > 0 and abs(change) < STEEPENING * abs(expected)
     abrupt = not led_up_to and abs(change) > 0.3 * scale + 5 * sqrt(curve.noise.variance)
-    if abrupt and interval_s <= QUICK_S:
-        doubted_s = (*curve.doubted_s, point.time_s)
-        if point.time_s - doubted_s[0] < DOUBT_S and len(doubted_s) < DOUBT_SCANS:
-            return replace(curve, noise=noise, doubted_s=doubted_s)
-        abrupt, filtered = False, _fresh(noise.variance, scale, bend_s)
-    else:
-        point, filtered = _update(curve, point, noise.variance, scale, bend_s)
-    points = curve.points
+    noise = _listen(curve.noise, point, scale)
+    point, filtered = _update(curve, point, noise.variance, scale, bend_s)
     # The last point before a level is never thinned out, since it times the crossing.
-    crosses = any((now.product < level) != (point.product < level) for level in levels)
+    crosses = any((now.product < level) != (point.product < level) for level in (rules.start, rules.stop))
     if len(points) > 1 and now.time_s - points[-2].time_s < TREND_S / 3 and not crosses:
         points = points[:-1]
     return Curve((*points[-8:], point), filtered, noise, abrupt)
+
+
+def can_follow(rules: CutRules, curve: Curve, point: Point, interval_s: float) -> bool:
+    """Whether a point lies between where the curve is and where it is heading, give or take a slip and noise."""
+    now, level = curve.now, min(rules.start, rules.stop)
+    if max(now.product, point.product) < level / 2:
+        return True
+    # A front can outrun slow samples, but its mixture announces it. A model that cannot tell gets some leeway.
+    leeway = LEEWAY * (rules.start + 2 * now.product)
+    announced = point.product < leeway if point.distance is None else now.front or point.front
+    if announced and interval_s > QUICK_S and point.product > now.product and (now.front or now.product < rules.start):
+        return True
+    unseen_s = (curve.odd[0] if curve.odd else point).time_s - now.time_s
+    factor = SLIP ** min(max(unseen_s / max(interval_s, DOUBT_S), 1), 5) ** 2  # a few lost scans could hide anything
+    # Most of the scatter of slow samples is their dilution's, which the factor allows for already.
+    slack = 0.15 * level + (1 if interval_s > QUICK_S else 3) * sqrt(curve.noise.variance)
+    slope = curve.filter.slope
+    lowest = now.product + min(slope, 0) * (point.time_s - now.time_s)
+    highest = now.product + slope * unseen_s * (STEEPENING if slope > 0 else 0.5)
+    if slope < 0 and point.product < lowest < rules.stop:  # the stop is due either way
+        return True
+    return min(lowest / factor, lowest - slack) <= point.product <= max(max(highest, slack) * factor, highest + slack)
+
+
+def _weigh_odd(rules: CutRules, curve: Curve, point: Point, interval_s: float, in_pool: bool, fresh: Filter) -> Curve:
+    """Hold back a point that cannot follow, or begin again from it once enough of its like have come.
+
+    No column falls sheer from its peak to nothing, so however long that lasts it is solvent, and ends no pool.
+    """
+    rises = point.product > curve.now.product
+    odd = (*(old for old in curve.odd if (old.product > curve.now.product) == rises), point)
+    before = odd[max(len(odd) - 2, 0)]
+    if interval_s > QUICK_S:
+        lower, higher = (before, point) if rises else (point, before)
+        carries_on = higher.product > SLIP * max(lower.product, 0.15 * rules.stop)
+        lasted = len(odd) > 1
+    else:
+        carries_on, lasted = False, len(odd) >= DOUBT_SCANS or point.time_s - odd[0].time_s >= DOUBT_S
+    if not lasted or (in_pool and not rises and point.product < rules.stop and not carries_on):
+        return replace(curve, odd=(odd[0], *odd[1:][-DOUBT_SCANS:]))
+    if interval_s <= QUICK_S:
+        return Curve((*curve.points[-8:], point), fresh, curve.noise._replace(last=point), abrupt=False)
+    fresh = fresh._replace(slope=(point.product - before.product) / (point.time_s - before.time_s))
+    noise = curve.noise._replace(last=point)
+    leapt = rises and not carries_on and curve.now.product < rules.start / 2
+    return Curve((*curve.points[-7:], before, point), fresh, noise, abrupt=False, leapt=leapt)
 
 
 def _fresh(variance: float, scale: float, bend_s: float) -> Filter:
@@ -140,7 +189,13 @@ def _update(curve: Curve, seen: Point, noise_variance: float, scale: float, bend
     kept, slope_gain = 1 - variance / total, covariance / total
     surprise = seen.product - now.product - old.slope * step_s
     solids_surprise = seen.solids - now.solids - old.solids_slope * step_s
-    return Point(seen.time_s, seen.product - kept * surprise, seen.solids - kept * solids_surprise), Filter(
+    distance = seen.distance
+    if distance is not None and now.distance is not None:
+        distance -= kept * (distance - now.distance)
+    smoothed = Point(
+        seen.time_s, seen.product - kept * surprise, seen.solids - kept * solids_surprise, distance, seen.front
+    )
+    return smoothed, Filter(
         old.slope + slope_gain * surprise,
         old.solids_slope + slope_gain * solids_surprise,
         kept * variance,

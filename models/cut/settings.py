@@ -1,11 +1,13 @@
 """The `[cut]` settings."""
 
-from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from math import isfinite
 
 from models.errors import InputError
 from models.reading import SOLIDS
+
+USUAL_PURITY = {"salviol_b": {"purity_low": 0.8, "purity_high": 0.9}}  # Liu, Wang and Luo (2019)
 
 
 @dataclass(frozen=True)
@@ -33,27 +35,33 @@ class CutRules:
 
     start_purity: float | None = None
     stop_purity: float | None = None
-    purity_low: float = 0.8
-    purity_high: float = 0.9
+    purity_low: float | None = None  # `for_targets` fills in the product's usual limits
+    purity_high: float | None = None
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():
             if value is not None and (remedy := _remedy(name, value)):
                 raise InputError(f"the cut's {name} is {value:g}: {remedy}")
         for low, high in ("purity_low", "purity_high"), ("earliest_start_min", "latest_start_min"):
-            if getattr(self, high) is not None and getattr(self, low) >= getattr(self, high):
+            if None not in (getattr(self, low), getattr(self, high)) and getattr(self, low) >= getattr(self, high):
                 raise InputError(
                     f"the cut's {low} is {getattr(self, low):g}: it must be under {high}, {getattr(self, high):g}"
                 )
 
-    def check_targets(self, targets: Collection[str]) -> None:
-        """Refuse a model that cannot tell the purity that these rules cut on."""
+    @property
+    def purity_limits(self) -> tuple[float, float]:
+        return self.purity_low or 0.0, 1.0 if self.purity_high is None else self.purity_high
+
+    def for_targets(self, targets: Sequence[str]) -> "CutRules":
+        """The rules for a model of these targets. Refuses one that cannot tell the purity that they cut on."""
         for name in "start_purity", "stop_purity":
             if getattr(self, name) is not None and SOLIDS not in targets:
                 raise InputError(
                     f"the cut's {name} needs a model that predicts {SOLIDS}: "
                     f"train with --target {SOLIDS} after the product, or remove the setting"
                 )
+        usual = USUAL_PURITY.get(targets[0], {})
+        return replace(self, **{name: limit for name, limit in usual.items() if getattr(self, name) is None})
 
 
 def _remedy(name: str, value: float) -> str | None:

@@ -8,7 +8,7 @@ time, and adds up whatever is known from both sides.
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from models.cut.curve import Point
+from models.cut.filter import Point
 
 POINTS_IN_TRANSIT = 16
 
@@ -38,15 +38,19 @@ class Tally:
         is_open = len(self.switches_s) % 2 == 1
         return self if collect == is_open else replace(self, switches_s=(*self.switches_s, cell_s))
 
-    def add(self, point: Point, at_valve_s: float) -> "Tally":
-        """Take in a point, and settle the liquid up to `at_valve_s`, which is at the valve now."""
-        if self.complete and point.time_s <= at_valve_s:
+    def until(self, time_s: float) -> "Tally":
+        """Without the points from `time_s` on, which must not have been settled."""
+        return replace(self, points=tuple(point for point in self.points if point.time_s < time_s))
+
+    def add(self, point: Point, settle_s: float) -> "Tally":
+        """Take in a point, and settle the liquid up to `settle_s`, which has passed the valve and is read for good."""
+        if self.complete and point.time_s <= settle_s:
             return Tally(self.seconds, self.product, self.solids, (point,))
         points = self.points
-        if len(points) > 1 and points[-1].time_s - points[-2].time_s < (point.time_s - at_valve_s) / POINTS_IN_TRANSIT:
+        if len(points) > 1 and points[-1].time_s - points[-2].time_s < (point.time_s - settle_s) / POINTS_IN_TRANSIT:
             points = points[:-1]
         points = (*points, point)
-        passed = sum(old.time_s <= at_valve_s for old in points) - 1
+        passed = sum(old.time_s <= settle_s for old in points) - 1
         if passed < 1:
             return replace(self, points=points)
         settled_s = points[passed].time_s

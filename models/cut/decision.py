@@ -1,0 +1,61 @@
+"""What a state means for the valve and the operator."""
+
+from dataclasses import dataclass
+
+from models.cut.messages import EventKind
+from models.cut.pool import Pool, purity
+from models.cut.settings import CutRules
+from models.cut.state import CutState, Phase
+
+# Phases in which the rules cannot say where the valve belongs, and the state that each is published as.
+NOT_VALID = {Phase.BLIND: "armed", Phase.SUSPENDED: "suspended", Phase.HELD: "suspended"}
+
+
+@dataclass(frozen=True)
+class Decision:
+    collect: bool
+    valid: bool
+    state: str  # idle, armed, collecting, closing, finished, suspended, paused or forced
+    reason: str
+
+
+@dataclass(frozen=True)
+class Forecast:
+    cut: EventKind  # START or STOP
+    time_s: float
+
+
+def decision(state: CutState) -> Decision:
+    if state.force:
+        return Decision(state.collect, True, "forced", f"forced by an operator: {state.force.reason}")
+    if state.phase in NOT_VALID:
+        return Decision(False, False, NOT_VALID[state.phase], str(state.reason))
+    if state.pause and state.undecided:
+        return Decision(False, True, "paused", "the pump has stopped")
+    return Decision(state.collect, True, state.phase.value, str(state.reason))
+
+
+def forecast(state: CutState) -> Forecast | None:
+    if state.next_cut is None or state.pause:
+        return None
+    kind, cut = state.next_cut
+    return Forecast(kind, max(cut.due_s, state.flow_s) + state.paused_for_s)
+
+
+def pool_so_far(rules: CutRules, state: CutState) -> Pool:
+    """What the valve has really collected, forced or not, up to the last scan or event."""
+    seconds, product, solids = state.tally.totals(state.flow_s - rules.delay_s)
+    flow = rules.flow_l_min
+    return Pool(seconds / 60, flow and flow * seconds / 60, flow and flow * product / 60, purity(product, solids))
+
+
+def collected_min(state: CutState, origin_s: float = 0.0) -> tuple[tuple[float, float | None], ...]:
+    """Each time that the valve opened and closed, in minutes from `origin_s`. None if it is still open."""
+    turns_min = [round((turn_s - origin_s) / 60, 9) for turn_s in state.turns_s]
+    return tuple(zip(turns_min[::2], [*turns_min[1::2], None], strict=False))
+
+
+def eluent_purity(state: CutState) -> float | None:
+    if state.curve is None or state.trouble or state.phase is Phase.IDLE or state.phase in NOT_VALID:
+        return None
+    return purity(state.curve.now.product, state.curve.now.solids)

@@ -1,0 +1,1 @@
+"""Models and cuts judged on recorded batches."""
