@@ -8,6 +8,7 @@ from models.cut.state import CutState, Sample
 
 SAMPLES_KEPT = 8  # so many can be scanned again or rejected; an older one has no more say in the cut
 REPLICATES_WITHIN = 3 / 8  # of the time between samples
+AGREEMENT = 0.1  # of the reading or the level
 RESCAN_WITHIN_S = 600.0  # of the newest sample; later than that, its name has been used for the next
 
 
@@ -33,7 +34,15 @@ def named_sample(state: CutState, name: str | None, repeat: bool) -> int | None:
 
 def is_replicate(state: CutState, drawn_s: float) -> bool:
     last = state.samples[-1] if state.samples else None
-    return bool(last and last.scans and abs(drawn_s - last.time_s) < REPLICATES_WITHIN * state.interval_s)
+    within_s = REPLICATES_WITHIN * min(state.interval_s, state.promised_s)  # a few late samples must not widen it
+    return bool(last and last.scans and abs(drawn_s - last.time_s) < within_s)
+
+
+def agrees(rules: CutRules, state: CutState, point: Point) -> bool:
+    """Whether the curve already has that sample at about that value."""
+    taken = state.curve and state.curve.raw
+    allowed = AGREEMENT * max(point.product, min(rules.start, rules.stop))
+    return bool(taken and taken.time_s == point.time_s and abs(taken.product - point.product) <= allowed)
 
 
 def point_of(rules: CutRules, state: CutState, sample: Sample) -> Point | None:

@@ -11,7 +11,7 @@ from models.cut.messages import Event, EventKind, Observe, Reject
 from models.cut.peak import advance
 from models.cut.reasons import Why
 from models.cut.recovery import call_operator, review
-from models.cut.samples import SAMPLES_KEPT, is_replicate, named_sample, point_of
+from models.cut.samples import SAMPLES_KEPT, agrees, is_replicate, named_sample, point_of
 from models.cut.settings import CutRules
 from models.cut.state import Basis, CutState, Phase, Sample, grace_s, is_firm, tell, without_forecasts
 from models.reading import SOLIDS, Reading, Stage
@@ -119,20 +119,22 @@ def _follow(rules: CutRules, state: CutState, point: Point) -> CutState:
 
 
 def _take_again(rules: CutRules, state: CutState, scan: Observe, number: int, events: list[Event]) -> CutState:
-    """A further scan of a sample takes the place of those before it, unless it is invalid."""
+    """A valid scan supersedes one of its name. A mere replicate counts only if it disagrees, or noise would chatter."""
     samples, before = list(state.samples), state
     sample = samples[number]
-    point = _point(scan.reading, sample.time_s)
-    others = sample.scans
-    if point and scan.sample and scan.sample in sample.names:
+    point, others = _point(scan.reading, sample.time_s), sample.scans
+    supersedes = point is not None and scan.sample in sample.names
+    if supersedes:
         others = tuple(old for old in others if old[0] != scan.sample)
         if state.phase is not Phase.IDLE:
-            tell(state, events, EventKind.SUPERSEDED, Why.SUPERSEDED(sample=scan.sample))
+            tell(state, events, EventKind.SUPERSEDED, Why.SUPERSEDED(sample=scan.sample or ""))
     samples[number] = replace(sample, scans=(*others[-SAMPLES_KEPT:], (scan.sample, point)))
     state = state.but(samples=tuple(samples))
     if point is None:
         return state
-    return _conclude(rules, before, _decide_again(rules, state, number), scan.sample, events, corrected=True)
+    if supersedes or not agrees(rules, state, point):
+        state = _decide_again(rules, state, number)
+    return _conclude(rules, before, state, scan.sample, events, corrected=supersedes)
 
 
 def _decide_again(rules: CutRules, state: CutState, first: int) -> CutState:

@@ -1,11 +1,14 @@
 """The cuts' targets on the reference data: synthetic column runs, and measured diode-array runs."""
 
 import csv
+import gzip
 import json
 
 import numpy as np
 import pytest
 
+from benchmarks.mishaps import MISHAPS, ORDINARY, Expected, what_went_wrong
+from models.spectrum import SpectraTable
 from monitor.cli.replay import load_batches, read_runs
 from monitor.model_file import load_model
 from tests.cut.scenes import RULES
@@ -68,3 +71,20 @@ def test_measured_runs_with_an_eight_minute_peak_need_only_their_levels(shared, 
     results = json.loads(replayed.stdout)
     assert [result["outcome"] for result in results] == ["finished"] * 7
     assert np.abs([(result["start_error_min"], result["stop_error_min"]) for result in results]).max() <= 2
+
+
+@pytest.mark.parametrize("method", ["stepwise", "auto"])
+def test_every_mishap_comes_out_right(shared, trained, method):
+    column = shared / "data/column"
+    data = (column / "three_batches_spectra.csv", "--labels", column / "three_batches_hplc.csv")
+    model = load_model(trained(*data, "--method", method))
+    wrong = {}
+    for row in csv.DictReader((column / "mishaps/expected.csv").read_text().splitlines()):
+        with gzip.open(column / f"mishaps/{row['batch']}.csv.gz", "rt") as stream:
+            axis = np.array(next(stream).split(",")[2:], dtype=float)
+            numbers = np.loadtxt(stream, delimiter=",", usecols=range(1, len(axis) + 2))
+        (run,) = read_runs(model, SpectraTable(axis, numbers[:, 1:], time_min=numbers[:, 0]))
+        pool_min = (float(row["pool_from_min"]), float(row["pool_to_min"])) if row["pool_from_min"] else None
+        expected = Expected(row["batch"], pool_min, row["ordinary"] == "true", row["operator_may_decide"] == "true")
+        wrong[row["batch"]] = what_went_wrong(expected, run.replay(RULES))
+    assert wrong == dict.fromkeys((*ORDINARY, *MISHAPS), "")

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from config.folder import FolderSettings
 from drivers import folder
+from drivers.export_names import read_name
 from drivers.folder import FolderSource
 from drivers.source import Notice, Scan, SourceError, Waiting
 
@@ -79,13 +80,13 @@ def test_the_first_export_is_waited_for_while_its_last_line_is_unfinished(bench)
 
 def test_a_program_that_never_ends_its_last_line_is_waited_for_only_once(bench):
     for name, seconds in (("a.csv", 40), ("b.csv", 5)):
-        bench.save(name, export(0.25).rstrip())
+        bench.save(name, export(seconds / 100).rstrip())
         assert [type(found) for found in bench.watch(seconds)] == [Scan]
 
 
 def test_a_shorter_range_needs_attention_once_and_is_then_accepted(bench):
     for name, points, expected in (("a", 40, Scan), ("b", 30, Notice), ("c", 30, Scan)):
-        bench.save(f"{name}.csv", export(0.1, points))
+        bench.save(f"{name}.csv", export(ord(name) / 1000, points))
         assert [type(found) for found in bench.watch(40)] == [expected]
 
 
@@ -113,16 +114,76 @@ def test_a_file_from_the_future_needs_attention(bench):
     assert notice.needs_attention and "clock" in notice.text
 
 
-def test_the_name_gives_sample_and_draw_time_and_tells_blanks_and_repeats(bench):
+def test_the_name_gives_sample_and_draw_time_and_tells_blanks(bench):
     bench.start(pattern="{sample}_{time}.csv")
     drawn = datetime.fromtimestamp(time.time() - 240).strftime("%H%M%S")
-    for name in (f"Blank_{drawn}.csv", f"B1_07_{drawn}.CSV", f"B1_07repeat_{drawn}.csv", "B1_07.spc"):
+    for name in (f"Blank_{drawn}.csv", f"B1_07_{drawn}.CSV"):
         bench.save(name, export(0.1))
-    found = bench.watch(20)
-    assert [(one.sample, one.age_s) for one in found if isinstance(one, Scan)] == [
-        ("B1_07", pytest.approx(240, abs=30))
-    ]
-    assert [one.needs_attention for one in found if isinstance(one, Notice)] == [False] * 3
+    scan, notice = bench.watch(20)
+    assert (scan.sample, scan.age_s, scan.repeat) == ("B1_07", pytest.approx(240, abs=30), False)
+    assert "is a blank" in notice.text and not notice.needs_attention
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["S7repeat_0930", "S7_0930_rescan", "S7_Rescan2_0930", "S7_0930 (repeat 2)", "rescan-S7_0930", "S7（复测）_0930"],
+)
+def test_a_repeat_is_of_the_sample_that_its_name_has_without_the_mark(name):
+    found = read_name(FolderSettings(path=".", pattern="{sample}_{time}.txt"), f"{name}.txt", time.time())
+    assert (found.sample, found.repeat) == ("S7", True)
+
+
+def test_a_name_that_can_be_split_in_two_ways_offers_both():
+    found = read_name(FolderSettings(path=".", pattern="{column}-{batch}_{sample}.txt"), "c1-2027_03_7.txt", 0)
+    assert (found.column, found.batches) == ("c1", {"2027": "03_7", "2027_03": "7"})
+
+
+def test_a_misnamed_spectrum_needs_attention_and_counts_once_it_is_renamed(bench):
+    bench.start(pattern="{sample}_{time}.csv")
+    bench.save("S7.csv", export(0.1))
+    bench.save("notes.txt", "lamp changed today")
+    assert {found.text.split()[0]: found.misnamed for found in bench.watch(20)} == {"S7.csv": True, "notes.txt": False}
+    name = f"S7_{datetime.now():%H%M}"
+    (bench.folder / "S7.csv").rename(bench.folder / f"{name}.csv")
+    bench.save(f"{name}.txt", export(0.1))  # the same spectrum in another format
+    scan, notice = bench.watch(20)
+    assert (scan.sample, notice.needs_attention) == ("S7", False)
+
+
+def test_a_file_of_a_mistyped_batch_counts_once_it_is_renamed(bench):
+    bench.start(pattern="{batch}_{sample}.csv")
+    bench.save("B21_7.csv", export(0.1))
+    assert [scan.batches for scan in bench.watch()] == [{"B21": "7"}]
+    (bench.folder / "B21_7.csv").rename(bench.folder / "B12_7.csv")
+    assert [scan.batches for scan in bench.watch()] == [{"B12": "7"}]
+
+
+def test_a_copy_of_a_file_is_not_a_scan_whatever_its_header(bench):
+    bench.save("a.csv", export(0.1), age_s=60)
+    bench.watch()
+    bench.save("a - Copy.csv", f"Exported again\n{export(0.1)}")
+    (notice,) = bench.watch()
+    assert "the very spectrum that a.csv held" in notice.text
+
+
+@pytest.mark.parametrize("pattern", ["*", "{sample}_{time}.csv"])
+def test_an_archive_that_is_copied_in_is_one_notice(bench, pattern):
+    bench.start(pattern=pattern)
+    for number in range(-12, 12):
+        bench.save(f"S{number}_{datetime.fromtimestamp(time.time() + 300 * number):%H%M}.csv", export(2 + number / 10))
+    (notice,) = bench.watch(60)
+    assert notice.needs_attention and "24 files were copied in" in notice.text
+    bench.save(f"S1_{datetime.now():%H%M%S}.csv", export(0.01))
+    assert [scan.spectrum.absorbance[0] for scan in bench.watch()] == [0.01]
+
+
+def test_samples_that_reach_the_folder_together_are_a_backlog_up_to_the_last(bench):
+    bench.start(pattern="{sample}_{time}.csv")
+    for number in range(8):
+        bench.save(
+            f"S{number}_{datetime.fromtimestamp(time.time() - 300 * (8 - number)):%H%M}.csv", export(number / 10)
+        )
+    assert [scan.backlog for scan in bench.watch(20)] == [True] * 7 + [False]
 
 
 def test_a_name_used_again_is_a_new_scan_but_a_renamed_or_touched_file_is_not(bench):

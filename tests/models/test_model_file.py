@@ -71,7 +71,7 @@ def test_the_published_equation_predicts_but_may_not_cut():
         ("batch,200,201", "not JSON"),
         ("[" * 10_000, "not JSON"),
         ('{"column": "c1"}', "not an elucut model"),
-        (edited(("version",), 2), "version 2 model .* upgrade"),
+        (edited(("version",), 3), "version 3 model .* upgrade"),
         (edited(("version",), MISSING), "version"),
         (edited(("axis", 0), 9999), "must ascend"),
         (edited(("axis", 0), float("nan")), "axis: must hold only finite"),

@@ -14,7 +14,9 @@ from pytest import approx
 
 from models.model import dump_model
 from monitor.journal import history, store
+from monitor.journal.verify import verify
 from tests.service.plant import Service
+from tests.service.test_journal import relink
 
 
 @pytest.fixture
@@ -45,13 +47,38 @@ def test_it_is_listed_reported_exported_and_verified(batch):
     rows = list(csv.DictReader(batch("export").splitlines()))
     assert len(rows) == 26 + 16
     assert {row["sample"]: float(row["salviol_b (g/L)"]) for row in rows if row["salviol_b (g/L)"]} == {"B1-070": 3.2}
-    assert batch("verify").startswith("ok: 88 records intact, 9 decisions recomputed")
+    assert batch("verify").startswith("ok: 88 records intact")
+    assert "B1, B2: the readings agree, but the decisions came from earlier rules" in batch("verify")
+    assert "Its decisions came from earlier rules" in record
 
 
-def test_a_service_takes_up_its_open_batch(plant, batch, tmp_path):
-    (tmp_path / "exports").mkdir()
+def test_reading_it_changes_nothing_and_an_edited_spectrum_is_still_found(plant, batch):
+    before = (plant.state_dir / store.FILE_NAME).read_bytes()
+    batch("list")
+    assert (plant.state_dir / store.FILE_NAME).read_bytes() == before
     with store.opened(plant.state_dir) as db:
-        (tmp_path / "model.json").write_text(dump_model(history.model(db, history.find(db, "B2").batch.model)))
+        db.execute("UPDATE records SET data = zeroblob(length(data)) WHERE kind = 'scan' AND batch = 'B1'")
+        relink(db)
+        assert "does not give the reading" in verify(db).problems[0]
+
+
+def test_its_batches_are_replayed_under_todays_rules_with_their_commands(elucut, plant):
+    first, _ = json.loads(elucut("replay", "--json", _its_model(plant), plant.config).stdout)
+    assert (first["start_min"], first["stop_min"]) == approx((65.0, 122.5), abs=3)
+    assert "forced" in [event["kind"] for event in first["events"]]
+
+
+def _its_model(plant):
+    path = plant.config.with_name("model.json")
+    with store.opened(plant.state_dir) as db:
+        path.write_text(dump_model(history.model(db, history.find(db, "B2").batch.model)))
+    return path
+
+
+def test_a_service_takes_up_its_open_batch(elucut, plant, batch, tmp_path):
+    (tmp_path / "exports").mkdir()
+    _its_model(plant)
+    started_min = json.loads(batch("list", "--json"))[1]["start_min"]
     status = plant.start().status()
     assert (status["batch"], status["state"], status["valid"]) == ("B2", "suspended", False)
     assert status["reading"]["pool"]["mass"] > 100
@@ -61,3 +88,5 @@ def test_a_service_takes_up_its_open_batch(plant, batch, tmp_path):
     plant.do("end")
     plant.stop()
     assert batch("verify").startswith("ok")
+    assert json.loads(batch("list", "--json"))[1]["start_min"] == started_min
+    assert "Retraining" in elucut("check", "--config", plant.config).stdout

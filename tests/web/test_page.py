@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.service.plant import until
+from tests.service.test_at_line import Bench
 from tests.web.conftest import PASSWORD
 
 expect.set_options(timeout=60_000)
@@ -20,7 +21,7 @@ def press(page, label, password=PASSWORD, **fields):
     """Sign a button's command as an operator would, and give the reply."""
     page.get_by_role("button", name=label, exact=True).click()
     for name, value in {"who": "Operator", "password": password, **fields}.items():
-        page.fill(f"[name={name}]", value)
+        page.fill(f"[name={name}]:enabled", value)
     page.click("#send")
     page.wait_for_selector("[data-outcome=done], [data-outcome=failed]")
     reply = page.inner_text("output")
@@ -83,6 +84,19 @@ def test_a_new_plant_with_no_scan_yet_can_start_its_first_batch(browser, signed,
     expect(page.locator("#heading")).to_contain_text(MARKUP)
     expect(page.locator("#charted")).to_contain_text(MARKUP)
     assert service.status()["batch"] == MARKUP
+
+
+def test_a_sample_is_rejected_from_the_page(browser, signed, tmp_path):
+    (tmp_path / "exports").mkdir()
+    service = signed(source={"driver": "folder", "path": tmp_path / "exports", "settle_s": 0.1}).start()
+    service.do("start")
+    Bench(service, tmp_path / "exports").scan("S70", 80)
+    page = browser.open(service.url)
+    expect(banner(page)).to_contain_text("COLLECT")
+    expect(page.locator("#concentration")).to_contain_text("top")
+    assert "S70 is rejected" in press(page, "Reject sample", reason="wrong vial")
+    expect(banner(page)).to_contain_text("DIVERT")
+    expect(page.locator("#elution")).to_contain_text("sample rejected")
 
 
 def test_a_blind_batch_is_not_valid_and_its_alarm_can_be_acknowledged(browser, signed):
