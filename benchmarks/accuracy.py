@@ -9,8 +9,8 @@ from scipy.stats import gmean
 from benchmarks.harness import Row
 from benchmarks.rivals import product_window, simulated, tuned_pls
 from drivers.files import read_labelled
-from drivers.simulator import simulate_truth
-from models.predict import read_table
+from drivers.sources.simulator import simulate_truth
+from models.inference.predict import read_table
 from models.training.options import Options
 from models.training.train import train
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from benchmarks.harness import Row
 from drivers.files import read_labelled
-from drivers.simulator import simulate_batch
+from drivers.sources.simulator import simulate_batch
 from models.evaluation.drift import LIMIT, Pair, assess
-from models.model import Model
-from models.predict import read_table
+from models.inference.model import Model
+from models.inference.predict import read_table
 from models.spectrum import SpectraTable
 from models.training.options import Options
 from models.training.train import train

@@ -21,7 +21,7 @@ from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
 from benchmarks.harness import ELUCUT, Row, process, seconds
 from drivers.files import read_labelled, write_spectra
-from drivers.simulator import simulate_batch, simulate_truth
+from drivers.sources.simulator import simulate_batch, simulate_truth
 from models.cut import CutRules
 from models.evaluation.replay import Outcome
 from models.evaluation.scoring import Run, score

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.harness import ELUCUT, Row, process
 from drivers.files import write_spectra
-from drivers.simulator.batches import AXIS_NM, simulate_batch
+from drivers.sources.simulator.batches import AXIS_NM, simulate_batch
 from models.spectrum import SpectraTable
 
 PEER = """

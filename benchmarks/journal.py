@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.harness import ELUCUT, Row, process
-from drivers.simulator import simulate_truth
-from drivers.simulator.column import batch_name
+from drivers.sources.simulator import simulate_truth
+from drivers.sources.simulator.column import batch_name
 from monitor.journal.store import FILE_NAME
 
 FIRST_SEED = 101

@@ -14,13 +14,13 @@ import numpy as np
 from benchmarks.harness import Row
 from config.sources import Mishap, TimedMishap
 from drivers.parallel import spread
-from drivers.simulator import AXIS_NM, simulate_batch
-from drivers.simulator.batches import scans_of
-from drivers.simulator.column import Elution
+from drivers.sources.simulator import AXIS_NM, simulate_batch
+from drivers.sources.simulator.batches import scans_of
+from drivers.sources.simulator.column import Elution
 from models.cut import CutRules, EventKind
 from models.evaluation.replay import Outcome, replay_batch
-from models.model import Model
-from models.predict import read_table
+from models.inference.model import Model
+from models.inference.predict import read_table
 from models.spectrum import SpectraTable
 from models.training.options import Options
 from models.training.train import train

@@ -10,8 +10,8 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.harness import Row, seconds
 from benchmarks.rivals import simulated
-from models.predict import read
-from models.resample import resample
+from models.inference.predict import read
+from models.inference.resample import resample
 from models.spectrum import SpectraTable, Spectrum
 from models.training.options import Options
 from models.training.train import train

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.harness import ELUCUT
 from config.sources import SimulatorSettings
 from drivers.emulator import Emulator
-from tests.service.plant import Mosquitto, Service, Subscriber
+from tests.plant import Mosquitto, Service, Subscriber
 
 OPTICS = {"sampling": "in-line", "path_mm": 0.05}
 

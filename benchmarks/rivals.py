@@ -5,7 +5,7 @@ from scipy.signal import savgol_filter
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import GridSearchCV, KFold, LeaveOneGroupOut
 
-from drivers.simulator import simulate_batch
+from drivers.sources.simulator import simulate_batch
 from models.spectrum import SpectraTable
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from abess import LinearRegression
 
 from benchmarks.harness import Row, seconds
-from drivers.simulator.batches import simulate_batch
+from drivers.sources.simulator.batches import simulate_batch
 from models.spectrum import Floats
 from models.training.selection import stepwise
 

@@ -17,10 +17,10 @@ from benchmarks.harness import ELUCUT, Row, process
 from benchmarks.rig import Rig, peak_memory_mb, workshop
 from config.sources import SimulatorSettings
 from drivers.emulator import Cell, Glitch
-from drivers.simulator import simulate_batch
-from monitor.journal import history
+from drivers.sources.simulator import simulate_batch
+from monitor.journal import queries
 from monitor.journal.store import opened
-from tests.service.plant import Service, until
+from tests.plant import Service, until
 
 CUTS = 300
 CUT_EVERY_S = 0.21  # the service takes five commands a second by each route
@@ -59,8 +59,8 @@ def _latency(folder: Path, model: Path) -> list[Row]:
         with opened(rig.service.state_dir) as db:
             ours_ms = []
             for name, cut in cuts.items():
-                cut_s = history.find(db, name).batch.origin_s + 60 * cut.payload["time_min"] + 1e-6
-                read_s = max(scan.time_s - scan.age_s for _, scan in history.scans(db, name) if scan.time_s <= cut_s)
+                cut_s = queries.find(db, name).batch.origin_s + 60 * cut.payload["time_min"] + 1e-6
+                read_s = max(scan.time_s - scan.age_s for _, scan in queries.scans(db, name) if scan.time_s <= cut_s)
                 ours_ms.append(1000 * (cut.arrived - wall_less_steady_s - read_s))
     peers_ms = {topic: [1000 * (m.arrived - m.payload) for m in messages if m.topic == topic] for topic in PEERS}
     return [

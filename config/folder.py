@@ -50,5 +50,5 @@ class FolderSettings(Section):
         return patterns
 
     @property
-    def rehearsal(self) -> bool:
+    def playback(self) -> bool:
         return False

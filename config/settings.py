@@ -59,6 +59,8 @@ class MqttSettings(Guarded):
     port: int = Field(1883, ge=1, le=65535)
     prefix: str | None = Field(None, pattern=rf"^{TOPIC_LEVEL}(/{TOPIC_LEVEL})*$", max_length=200)
     heartbeat_s: float = Field(2.0, ge=0.1, le=30)
+    commands: bool = False  # whoever can publish to the broker could then force the valve
+    version: Literal["5", "3.1.1"] | None = None  # None: 5, unless the broker does not speak it
     username: str | None = None
     tls: bool | None = None
     ca_file: RelativePath | None = None
@@ -121,10 +123,9 @@ class Settings(Section):
     http: HttpSettings = HttpSettings()
     alarms: AlarmSettings = AlarmSettings()
 
-    @property
-    def topic(self) -> str:
+    def topic(self, rehearsal: bool) -> str:
         """A rehearsal has a prefix of its own, so that trying things out cannot move a real valve."""
-        return f"{self.mqtt.prefix or ('elucut-rehearsal' if self.source.rehearsal else 'elucut')}/{self.column}"
+        return f"{self.mqtt.prefix or ('elucut-rehearsal' if rehearsal else 'elucut')}/{self.column}"
 
     @model_validator(mode="after")
     def _can_decide(self) -> Self:

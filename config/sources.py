@@ -51,13 +51,15 @@ class TimedMishap(Section):
         return self
 
 
-class RehearsalSettings(Section):
-    rehearsal: ClassVar[bool] = True
+class PlaybackSettings(Section):
+    """A source that keeps its own time, and starts and ends its own batches."""
+
+    playback: ClassVar[bool] = True
 
     speed: float = Field(1.0, gt=0)
 
 
-class SimulatorSettings(RehearsalSettings):
+class SimulatorSettings(PlaybackSettings):
     driver: Literal["simulator"] = "simulator"
     seed: int = Field(101, ge=0)  # well clear of the batches that `elucut simulate` writes for training
     batches: int = Field(1, ge=1, le=10_000)
@@ -70,13 +72,13 @@ class SimulatorSettings(RehearsalSettings):
         return min(self.drift + batch_index * self.drift_per_batch, MAX_DRIFT)
 
 
-class ReplaySettings(RehearsalSettings):
+class ReplaySettings(PlaybackSettings):
     driver: Literal["replay"] = "replay"
     path: RelativePath
 
 
 class InstrumentSettings(Section):
-    rehearsal: ClassVar[bool] = False
+    playback: ClassVar[bool] = False
 
     interval_s: float = Field(5.0, ge=0.05, le=3600)
     integration_ms: float | None = Field(None, gt=0, le=60_000)  # None: found anew with each blank

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from models.reasons import Reason
 from models.spectrum import Fault
 
 SOLIDS = "total_solids"  # a model that also predicts this target can tell purity
@@ -38,7 +39,7 @@ class Reading:
 
     estimates: dict[str, Estimate]
     fault: Fault | None = None
-    reason: str = ""
+    reason: Reason | None = None
     over_range: bool = False  # more product than the calibration saw, which is no fault
     mixture: Mixture | None = None  # None if the model has not learnt the course of an elution
 

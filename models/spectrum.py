@@ -8,6 +8,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from models.reasons import Reason
+
 Floats: TypeAlias = NDArray[np.float64]
 
 SPACINGS = 10  # between scans: enough to hold two gaps between samples that are each scanned five times
@@ -45,7 +47,7 @@ class Spectrum:
     axis: Floats
     absorbance: Floats
     fault: Fault | None = None
-    reason: str = ""
+    reason: Reason | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from paho.mqtt.client import Client
@@ -12,25 +13,25 @@ from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from config.settings import Settings
-from drivers.registry import Finding, inspect_source, source_axis
+from drivers.sources.registry import Finding, inspect_source, source_axis
 from models.errors import InputError
-from models.mixture import NO_COURSE
-from models.model import Model
-from models.predict import read
+from models.inference.mixture import NO_COURSE
+from models.inference.model import Model
+from models.inference.predict import read
 from models.spectrum import Spectrum
 from monitor.journal import store
-from monitor.service import http
-from monitor.service.broker import new_client
-from monitor.service.commands import request
-from monitor.service.control import ask
-from monitor.service.fitness import configured_model
-from monitor.service.startup import recall
+from monitor.outputs import http
+from monitor.outputs.broker import new_client
+from monitor.service.control_socket import ask
+from monitor.service.gate import request
+from monitor.service.models import configured_model
+from monitor.service.startup import check_kept_apart
 
 BROKER_PATIENCE_S = 5.0
 
 
 def inspect(settings: Settings) -> Iterator[tuple[str, Finding]]:
-    yield "settings", Finding(True, f"column {settings.column}, {settings.mode} mode, topics under {settings.topic}/")
+    yield "settings", Finding(True, f"column {settings.column}, {settings.mode} mode")
     model = None
     try:
         model = configured_model(settings)
@@ -39,13 +40,16 @@ def inspect(settings: Settings) -> Iterator[tuple[str, Finding]]:
             yield "model", Finding(True, NO_COURSE)
     except (InputError, OSError) as error:
         yield "model", Finding(False, str(error))
-    if _is_running(settings):
+    if status := _running_status(settings):
+        rehearsal = status["rehearsal"]
         yield "source", Finding(True, "not tried, as the running service holds it: see `elucut ctl status`")
     else:
-        yield from (("source", finding) for finding in _source(settings, model))
+        findings = list(_source(settings, model))
+        rehearsal = settings.source.playback or any(finding.emulated for finding in findings)
+        yield from (("source", finding) for finding in findings)
         yield "page", _page(settings)
-    yield "broker", _broker(settings)
-    yield "state", _state_folder(settings)
+    yield "broker", _broker(settings, settings.topic(rehearsal))
+    yield "state", _state_folder(settings, rehearsal)
 
 
 def _about(model: Model | None) -> str:
@@ -55,11 +59,11 @@ def _about(model: Model | None) -> str:
     return f"{model.digest}: {model.method} for {', '.join(target.name for target in model.targets)}{provisional}"
 
 
-def _is_running(settings: Settings) -> bool:
+def _running_status(settings: Settings) -> dict[str, Any] | None:
     try:
-        return ask(settings.state_dir, request("status", "check")).ok
+        return ask(settings.state_dir, request("status", "check")).status
     except (InputError, OSError):
-        return False
+        return None
 
 
 def _source(settings: Settings, model: Model | None) -> Iterator[Finding]:
@@ -82,17 +86,17 @@ def _page(settings: Settings) -> Finding:
         return Finding(False, str(error))
 
 
-def _broker(settings: Settings) -> Finding:
+def _broker(settings: Settings, topic: str) -> Finding:
     mqtt = settings.mqtt
     if not mqtt.enabled:
-        return Finding(True, "not used")
+        return Finding(True, f"not used; the topics would be under {topic}/")
     where = f"{mqtt.host}:{mqtt.port}{' over TLS' if mqtt.uses_tls else ''}"
     try:
         client = new_client(mqtt)
         client.connect(mqtt.host, mqtt.port)
     except (InputError, OSError) as error:
         return Finding(False, f"{where}: {error}", "check that the broker runs, and [mqtt] host, port and certificates")
-    failure = _round_trip(client, f"{settings.topic}/check")
+    failure = _round_trip(client, f"{topic}/check")
     client.disconnect()
     if failure:
         return Finding(
@@ -100,7 +104,7 @@ def _broker(settings: Settings) -> Finding:
             f"{where}: {failure}",
             "check the username, password, tls setting, client certificate and the broker's ACL",
         )
-    return Finding(True, f"{where} passes our messages on")
+    return Finding(True, f"{where} passes our messages on, under {topic}/")
 
 
 def _round_trip(client: Client, topic: str) -> str:
@@ -123,7 +127,7 @@ def _round_trip(client: Client, topic: str) -> str:
     return outcomes[0] if outcomes else f"a message to {topic} did not come back"
 
 
-def _state_folder(settings: Settings) -> Finding:
+def _state_folder(settings: Settings, rehearsal: bool) -> Finding:
     folder = settings.state_dir
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
@@ -131,7 +135,7 @@ def _state_folder(settings: Settings) -> Finding:
     if (folder / store.FILE_NAME).exists():
         try:
             with store.opened(folder) as db:
-                recall(db, settings)
+                check_kept_apart(db, settings, rehearsal)
         except InputError as error:
             return Finding(False, str(error))
     free_mb = shutil.disk_usage(existing).free / 1e6

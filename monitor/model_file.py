@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from models.errors import InputError
-from models.model import Model, parse_model
+from models.inference.model import Model, parse_model
 
 LARGEST_MODEL_MB = 200
 

@@ -7,15 +7,15 @@ from pydantic import ValidationError
 
 from models.errors import InputError
 from models.reports.batch import BatchRecord, batch_report
-from monitor.curve import batch_chart, point_of
-from monitor.journal import history
+from monitor.journal import queries
+from monitor.journal.chart import batch_chart, point_of
 from monitor.journal.verify import verify
 
 
 def batch_record(db: sqlite3.Connection, name: str | None) -> str:
     """The HTML record of the batch of that name, or without one of the latest."""
     try:
-        return batch_report(_gather(db, history.find(db, name)))
+        return batch_report(_gather(db, queries.find(db, name)))
     except ValidationError:
         raise InputError(
             f"the records of {f'batch {name}' if name else 'the latest batch'} are too damaged to read: "
@@ -23,13 +23,13 @@ def batch_record(db: sqlite3.Connection, name: str | None) -> str:
         ) from None
 
 
-def _gather(db: sqlite3.Connection, listed: history.Listed) -> BatchRecord:
+def _gather(db: sqlite3.Connection, listed: queries.Listed) -> BatchRecord:
     batch, summary = listed.batch, listed.summary
-    model = history.model(db, batch.model) if batch.model else None
-    events, results = history.events(db, batch.name), history.results(db, batch.name)
+    model = queries.model(db, batch.model) if batch.model else None
+    events, results = queries.events(db, batch.name), queries.results(db, batch.name)
     standing = {(result.sample, result.target): result for result in results}
-    points = [point_of(batch, scan) for _, scan in history.scans(db, batch.name)]
-    verdict = verify(db, batch.name)
+    points = [point_of(batch, scan) for _, scan in queries.scans(db, batch.name)]
+    verification = verify(db, batch.name)
     return BatchRecord(
         name=batch.name,
         column=batch.column,
@@ -41,7 +41,7 @@ def _gather(db: sqlite3.Connection, listed: history.Listed) -> BatchRecord:
         model=model,
         rules=batch.rules,
         source=batch.settings["source"],
-        curve=batch_chart(listed, model, points, events, history.current_results(db, batch.name)),
+        curve=batch_chart(listed, model, points, events, queries.current_results(db, batch.name)),
         collected_min=summary.collected_min,
         marked_min=(summary.marked_start_min, summary.marked_stop_min),
         pool=summary.pool,
@@ -53,9 +53,10 @@ def _gather(db: sqlite3.Connection, listed: history.Listed) -> BatchRecord:
             asdict(result) | {"superseded": result.withdrawn or standing[result.sample, result.target] is not result}
             for result in sorted(results, key=lambda result: result.time_min)
         ],
-        problems=verdict.problems,
-        records_checked=verdict.records,
-        decisions_checked=verdict.decisions,
-        earlier_rules=bool(verdict.earlier_rules),
-        journal_head=verdict.head,
+        problems=verification.problems,
+        records_checked=verification.records,
+        decisions_checked=verification.decisions,
+        losses=verification.losses,
+        earlier_rules=bool(verification.earlier_rules),
+        journal_head=verification.head,
     )

@@ -12,7 +12,7 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.browser", "tests.service.plant"]
+pytest_plugins = ["tests.batches", "tests.browser", "tests.plant"]
 
 ROOT = Path(__file__).parent.parent
 ELUCUT = str(Path(sys.executable).with_name("elucut"))

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from config.settings import AlarmSettings, HttpSettings, MqttSettings, Settings
-from monitor.alarms import ALARMS
 from monitor.cli import COMMANDS
-from monitor.service.commands import Verb
+from monitor.core.alarms import ALARMS
+from monitor.core.messages import Verb
 from tests.conftest import ELUCUT, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,7 +10,7 @@ import pytest
 
 from monitor.cli import COMMANDS
 from tests.conftest import ELUCUT, ROOT
-from tests.service.plant import PATIENCE_S
+from tests.plant import PATIENCE_S
 
 
 def test_the_demo_runs_from_a_built_wheel(tmp_path):

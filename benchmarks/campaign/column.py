@@ -20,16 +20,17 @@ from benchmarks.harness import ELUCUT
 from benchmarks.rig import Rig
 from config.sources import SimulatorSettings
 from drivers.emulator import Cell
-from drivers.simulator.column import Elution
+from drivers.sources.simulator.column import Elution
 from models.errors import InputError
 from monitor.journal.store import FILE_NAME
-from tests.service.plant import until
+from tests.plant import until
 
 SPEED = 60
 INTERVAL_S = 0.1
 HEARTBEAT_S = 0.5
 EDGE_G_L = 1.2  # a batch is played from where its peak rises past this to where it falls under it
 TOP_G_L = (6.5, 8.0)
+INCOMPLETE = 3  # the exit status of `batch verify`
 
 
 class Aim(NamedTuple):
@@ -133,13 +134,14 @@ class Column:
         subscriber.wait("event", since, text="the service has stopped")
         decisions, readings, events = (subscriber.heard(topic) for topic in ("decision", "reading", "event"))
         verified = subprocess.run([ELUCUT, "batch", "verify", "-c", service.config], capture_output=True, text=True)
+        sound = verified.returncode == 0 or (verified.returncode == INCOMPLETE and saboteur.killed_unrecorded)
         violations = [
             *oracle.wrong_decisions(decisions, readings, truth),
             *oracle.stale_decisions(subscriber.messages),
             *oracle.wrong_readings(readings, truth),
             *oracle.lost_records(journal, saboteur.committed, events, decisions),
             *oracle.missing_events(journal, events),
-            *([(Violation.VERIFY, verified.stdout + verified.stderr)] if verified.returncode else []),
+            *([] if sound else [(Violation.VERIFY, verified.stdout + verified.stderr)]),
             *((Violation.INTERNAL, log) for log in saboteur.logs if "Traceback" in log),
         ]
         valid = [decision for decision in decisions if decision["valid"]]

@@ -7,15 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
+from math import inf
 from random import Random
 
 from benchmarks.rig import Rig
 from drivers.emulator import Emulator, Glitch
 from monitor.journal.store import opened
-from tests.service.plant import Subscriber, until
+from tests.plant import Subscriber, until
 
 PAST_KEEPALIVE_S = 12.0  # by then both ends of a frozen connection have given it up
 PAST_GRACE_S = 5.0
+CATCHING_UP_S = 1.5
 
 
 class Fault(StrEnum):
@@ -41,6 +43,8 @@ class Saboteur:
         self.strikes: list[Strike] = []
         self.committed: dict[int, bytes] = {}  # the hash of each record that was the journal's last before a kill
         self.logs: list[str] = []
+        self.killed_unrecorded = False  # so that the journal is right to call itself incomplete
+        self._disk_full_until_s = 0.0
         self._rig, self._emulator, self._subscriber = rig, emulator, subscriber
         self._lasting: list[Fault] = []
         broker = threading.Lock()
@@ -69,6 +73,7 @@ class Saboteur:
         with opened(service.state_dir) as db:
             self.committed.update(db.execute("SELECT number, hash FROM head"))
         service.kill()
+        self.killed_unrecorded |= time.time() < self._disk_full_until_s + CATCHING_UP_S
         self.logs.append(service.log.read_text())
         yield _brief_or(PAST_GRACE_S, random) / 2
         until(lambda: not self._subscriber.heard("decision")[-1]["valid"], "the will to replace a dead one's decision")
@@ -103,9 +108,11 @@ class Saboteur:
     @contextmanager
     def _disk_full(self, random: Random) -> Iterator[float]:
         """No file takes another byte, the log included, until a restart. Unlike a tmpfs, this needs no root."""
+        self._disk_full_until_s = inf
         self._limit_files(0)
         yield 1 + _brief_or(PAST_GRACE_S, random)
         self._limit_files(resource.RLIM_INFINITY)
+        self._disk_full_until_s = time.time()
 
     def _limit_files(self, size: int) -> None:
         with self._process:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from models.spectrum import Floats
-from tests.service.plant import Message
+from tests.plant import Message
 
 LEVEL_G_L = 4.0  # both to start and to stop
 MODEL_ERROR_G_L = 0.6

@@ -7,9 +7,9 @@ from enum import StrEnum
 import numpy as np
 
 from config.sources import Mishap, SimulatorSettings
-from drivers.simulator.column import Bands, Elution, band_spectrum
-from drivers.simulator.photometer import lamp_spectrum, transmitted, with_noise
-from drivers.spectrometer import wavelengths_nm
+from drivers.ocean.unit import wavelengths_nm
+from drivers.sources.simulator.column import Bands, Elution, band_spectrum
+from drivers.sources.simulator.photometer import lamp_spectrum, transmitted, with_noise
 from models.spectrum import Floats
 
 GOOD_EXPOSURE_US = 20_000
@@ -47,6 +47,7 @@ class Bench:
         self.path = 1.0  # the cell's length against the one that the simulator's files assume
         self.shift_nm = 0.0  # how far too high the calibration reads
         self.frozen = False
+        self.binning = 0  # an STS joins 2 ** binning pixels, as another program may have left it
         self.elution: Elution | None = None
         self._plant = plant
         self._batches = 0

@@ -14,7 +14,8 @@ from drivers.ocean import rs232_frames as rs232
 from drivers.ocean.line import POWER_UP_BAUD
 from drivers.ocean.obp_frames import Message
 from drivers.ocean.rs232_frames import Command
-from drivers.source import SourceError
+from drivers.ocean.unit import EMULATED
+from drivers.sources.source import SourceError
 from models.spectrum import Floats
 
 POWER_UP_INTEGRATION_US = 6000
@@ -67,7 +68,7 @@ class Firmware(ABC):
 
 class ObpFirmware(Firmware):
     # Wider than any real STS, so as to cover the axis of the simulator's files.
-    detector = Detector("EMULATED-OBP", 1024, 16383, (195.0, 0.61, -1.5e-5, 0.0))
+    detector = Detector(f"{EMULATED}OBP", 1024, 16383, (195.0, 0.61, -1.5e-5, 0.0))
     _scans = 1
 
     def answer(self, received: bytes) -> bytes:
@@ -85,7 +86,7 @@ class ObpFirmware(Firmware):
 
         number = int.from_bytes(request.data, "little")
         if request.message == Message.SPECTRUM:
-            spectrum = self._scan(self._scans).astype("<u2").tobytes()
+            spectrum = self._scan(self._scans).reshape(-1, 2**self._bench.binning).mean(axis=1).astype("<u2").tobytes()
             return self._glitched(reply(spectrum), refusal=reply(flags=obp.NACK, error=NOT_READY))
         if self._set(request.message, number):
             return reply(flags=obp.ACK) if request.flags & obp.WANTS_ACK else b""
@@ -100,6 +101,8 @@ class ObpFirmware(Firmware):
                 self._integration_us = number
             case Message.SET_SCANS:
                 self._scans = max(number, 1)
+            case Message.SET_BINNING:
+                self._bench.binning = number
             case Message.SET_LAMP | Message.SET_SHUTTER:
                 self._light_on = bool(number)
             case _:
@@ -123,7 +126,7 @@ class ObpFirmware(Firmware):
 
 
 class Rs232Firmware(Firmware):
-    detector = Detector("EMULATED-RS232", rs232.PIXELS, 65535, (185.0, 0.335, -1.2e-5, 0.0))
+    detector = Detector(f"{EMULATED}RS232", rs232.PIXELS, 65535, (185.0, 0.335, -1.2e-5, 0.0))
     _checksummed = False
 
     def answer(self, received: bytes) -> bytes:

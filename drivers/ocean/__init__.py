@@ -6,8 +6,8 @@ from config.sources import OceanSettings, SeabreezeSettings
 from drivers.ocean.line import Line
 from drivers.ocean.obp import ObpSpectrometer
 from drivers.ocean.rs232 import Rs232Spectrometer
+from drivers.ocean.unit import Spectrometer
 from drivers.ocean.usb import UsbSpectrometer
-from drivers.spectrometer import Spectrometer
 
 
 def connect(settings: OceanSettings) -> Spectrometer:

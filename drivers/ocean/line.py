@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import serial
 
-from drivers.source import SourceError
+from drivers.sources.source import SourceError
 
 Reply = TypeVar("Reply")
 

@@ -11,8 +11,8 @@ from config.sources import OceanObpSettings
 from drivers.ocean import obp_frames as frames
 from drivers.ocean.line import GRACE_S, LONGEST_REPLY_BYTES, PROBE_S, Line
 from drivers.ocean.obp_frames import Frame, Message
-from drivers.source import SourceError
-from drivers.spectrometer import Identity, wavelengths_nm
+from drivers.ocean.unit import UnitIdentity, wavelengths_nm
+from drivers.sources.source import SourceError
 from models.spectrum import Floats
 
 BAUDS = (115200, 57600, 38400, 19200, 9600)
@@ -38,8 +38,9 @@ class ObpSpectrometer:
         self._scans = FEWEST_SCANS
         self._set(Message.SET_SCANS, "<H", self._scans)
         self._set(Message.SET_TRIGGER, "B", 0)
-        with suppress(Refusal):
-            self._set(Message.SET_BOXCAR, "B", 0)
+        for off in Message.SET_BOXCAR, Message.SET_BINNING:  # the calibration counts pixels that are not binned
+            with suppress(Refusal):  # not every model has them
+                self._set(off, "B", 0)
         self.expose(1000)
         self.identity = self._identify()
 
@@ -51,13 +52,13 @@ class ObpSpectrometer:
             self._line.use_baud(wanted)
             self._get(Message.BAUD, "<I")
 
-    def _identify(self) -> Identity:
+    def _identify(self) -> UnitIdentity:
         serial_number = self._ask(Message.SERIAL_NUMBER).split(b"\0")[0].decode("ascii", "replace")
         axis = wavelengths_nm(self._terms(Message.WAVELENGTH_TERMS, Message.WAVELENGTH_TERM), len(self._spectrum()))
         nonlinearity: list[float] = []
-        with suppress(Refusal):  # the Spark has none
+        with suppress(Refusal):  # not every model has them
             nonlinearity = self._terms(Message.NONLINEARITY_TERMS, Message.NONLINEARITY_TERM)
-        return Identity(serial_number, axis, tuple(nonlinearity), self._settings.max_count, SHORTEST_US, LONGEST_US)
+        return UnitIdentity(serial_number, axis, tuple(nonlinearity), self._settings.max_count, SHORTEST_US, LONGEST_US)
 
     def _terms(self, count: Message, term: Message) -> list[float]:
         return [self._get(term, "<f", bytes([index])) for index in range(self._get(count, "B"))]

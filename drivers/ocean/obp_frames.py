@@ -5,7 +5,7 @@ import struct
 from dataclasses import dataclass
 from enum import IntEnum
 
-from drivers.source import SourceError
+from drivers.sources.source import SourceError
 
 START = b"\xc1\xc0"
 END = b"\xc5\xc4\xc3\xc2"
@@ -43,6 +43,7 @@ class Message(IntEnum):
     SET_BAUD = 0x00000810
     SPECTRUM = 0x00101000
     SET_INTEGRATION = 0x00110010
+    SET_BINNING = 0x00110290
     SET_TRIGGER = 0x00110110
     SET_LAMP = 0x00110410
     SET_SHUTTER = 0x00110610

@@ -10,8 +10,8 @@ from config.sources import OceanRs232Settings
 from drivers.ocean import rs232_frames as frames
 from drivers.ocean.line import GRACE_S, PROBE_S, Line
 from drivers.ocean.rs232_frames import Command
-from drivers.source import SourceError
-from drivers.spectrometer import STALE_SPECTRA, Identity, mean_counts, wavelengths_nm
+from drivers.ocean.unit import STALE_SPECTRA, UnitIdentity, mean_counts, wavelengths_nm
+from drivers.sources.source import SourceError
 from models.spectrum import Floats
 
 BAUD_CHANGE_S = 0.1
@@ -48,7 +48,7 @@ class Rs232Spectrometer:
         self._line.send(Command.BINARY_MODE.encode())
         self._line.receive(lambda received: frames.ACK in received or None, 10, PROBE_S)  # ASCII mode echoes first
 
-    def _identify(self, max_count: int) -> Identity:
+    def _identify(self, max_count: int) -> UnitIdentity:
         """Only once for each connection: if the first byte of READ_SLOT is lost, the rest overwrites the slot."""
         serial_number = self._slot(frames.SERIAL_NUMBER_SLOT)
         try:
@@ -58,7 +58,7 @@ class Rs232Spectrometer:
             nonlinearity = tuple(float(self._slot(slot)) for slot in slots)
         except (ValueError, OverflowError) as error:
             raise SourceError(f"the spectrometer's calibration is unreadable ({error}); check the cable") from error
-        return Identity(serial_number, axis, nonlinearity, max_count, SHORTEST_US, LONGEST_US)
+        return UnitIdentity(serial_number, axis, nonlinearity, max_count, SHORTEST_US, LONGEST_US)
 
     def _slot(self, slot: int) -> str:
         first = self._command(Command.READ_SLOT, slot, answer_bytes=1)

@@ -6,7 +6,7 @@ from enum import Enum
 
 import numpy as np
 
-from drivers.source import SourceError
+from drivers.sources.source import SourceError
 from models.spectrum import Floats
 
 ACK, NAK, STX, ETX = b"\x06", b"\x15", b"\x02", b"\x03"

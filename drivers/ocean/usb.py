@@ -8,8 +8,8 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from config.sources import SeabreezeSettings
-from drivers.source import SourceError
-from drivers.spectrometer import STALE_SPECTRA, Identity, mean_counts
+from drivers.ocean.unit import STALE_SPECTRA, UnitIdentity, mean_counts
+from drivers.sources.source import SourceError
 from models.spectrum import Floats
 
 OPENING_S = 15.0
@@ -30,7 +30,7 @@ class UsbSpectrometer:
         self._pipe = Connection(ours.detach())
         self._slowest_us = 0
         try:
-            self.identity: Identity = self._call("open", settings, wait_s=OPENING_S)
+            self.identity: UnitIdentity = self._call("open", settings, wait_s=OPENING_S)
         except SourceError:
             self.close()
             raise

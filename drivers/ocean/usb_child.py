@@ -9,8 +9,8 @@ from typing import Any
 
 from config.sources import SeabreezeSettings
 from drivers.ocean.line import POWER_UP_BAUD
-from drivers.source import SourceError
-from drivers.spectrometer import Identity
+from drivers.ocean.unit import UnitIdentity
+from drivers.sources.source import SourceError
 from models.spectrum import Floats
 
 ORPHAN_GRACE_S = 5
@@ -21,20 +21,28 @@ def attached(settings: SeabreezeSettings) -> list[Any]:
 
     seabreeze.use(settings.backend)
     if settings.backend == "pyseabreeze":
-        from seabreeze.pyseabreeze.transport import IPv4Transport
+        from seabreeze.pyseabreeze.transport import IPv4Transport, USBTransportHandle
 
         # Its search multicasts on the plant's network, and has no switch.
         IPv4Transport.list_devices = lambda **options: ()
-    api = seabreeze.backends.get_backend().SeaBreezeAPI()
+        # It resets each device that it has so much as listed, which would break another column's scan.
+        USBTransportHandle.close = _release
+    api = seabreeze.backends.get_backend().SeaBreezeAPI(initialize=settings.backend != "pyseabreeze")
     if settings.port:
         api.add_rs232_device_location(b"STS", bytes(settings.port), POWER_UP_BAUD)
     return list(api.list_devices())
 
 
+def _release(handle: Any) -> None:
+    from usb.util import dispose_resources
+
+    dispose_resources(handle.pyusb_device)
+
+
 class Device:
     unit: Any = None
 
-    def open(self, settings: SeabreezeSettings) -> Identity:
+    def open(self, settings: SeabreezeSettings) -> UnitIdentity:
         devices = attached(settings)
         wanted = [device for device in devices if settings.serial_number in (None, device.serial_number)]
         if len(wanted) != 1:
@@ -51,7 +59,7 @@ class Device:
         shortest_us, longest_us = self.unit.integration_time_micros_limits
         axis = tuple(self.unit.wavelengths().tolist())
         # pyseabreeze refuses the upper limit itself.
-        return Identity(
+        return UnitIdentity(
             self.unit.serial_number, axis, nonlinearity, int(self.unit.max_intensity), shortest_us, longest_us - 1
         )
 

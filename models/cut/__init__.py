@@ -8,7 +8,7 @@ with time and `machine.py` with commands. `decision.py` and `concerns.py` answer
 
 from models.cut.concerns import concerns
 from models.cut.decision import Decision, Forecast, collected_min, decision, eluent_purity, forecast, pool_so_far
-from models.cut.machine import next_due_s, step
+from models.cut.machine import next_due_s, step, step_and_decide
 from models.cut.messages import (
     Arm,
     Automatic,
@@ -62,4 +62,5 @@ __all__ = [
     "next_due_s",
     "pool_so_far",
     "step",
+    "step_and_decide",
 ]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from models.cut.deadlines import blindness
 from models.cut.decision import pool_so_far
 from models.cut.peak import BROAD_S, HEADROOM
-from models.cut.reasons import Reason, Why
 from models.cut.settings import CutRules
 from models.cut.state import CutState, Phase, grace_s, is_acted_on, is_firm
+from models.reasons import Reason, Why
 
 
 def concerns(rules: CutRules, state: CutState, now_s: float) -> dict[str, Reason]:

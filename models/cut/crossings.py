@@ -6,9 +6,9 @@ from itertools import takewhile
 from math import log
 
 from models.cut.filter import QUICK_S, TREND_S, Curve, Point
-from models.cut.reasons import Why
 from models.cut.settings import CutRules
 from models.cut.state import Basis, Cut, CutState, Peak, Phase
+from models.reasons import Why
 
 BUMP_HEIGHT = 1.5  # times the level
 PAST_PEAK = 0.9  # times the top

@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 from models.cut.crossings import may_be_forerunner
 from models.cut.messages import Event, EventKind
-from models.cut.reasons import Reason, Why
 from models.cut.settings import CutRules
 from models.cut.state import Basis, Cut, CutState, Phase, grace_s, is_firm, move, release, tell, without_forecasts
+from models.reasons import Reason, Why
 
 Action: TypeAlias = Callable[[CutRules, CutState, list[Event]], CutState]
 
@@ -88,7 +88,7 @@ def finish(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
 
 def _cut_short(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
     stop = Cut(Basis.FIRM, state.flow_s, Why.LONGEST_COLLECTION(minutes=rules.longest_collection_min or 0))
-    return close(rules, state.but(peak=replace(state.peak, stop=stop), samples=()), events)
+    return close(rules, state.but(peak=state.peak.but(stop=stop), samples=()), events)
 
 
 def _give_up(rules: CutRules, state: CutState, events: list[Event]) -> CutState:

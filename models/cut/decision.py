@@ -1,11 +1,13 @@
 """What a state means for the valve and the operator."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from models.cut.messages import EventKind
 from models.cut.pool import Pool, purity
 from models.cut.settings import CutRules
 from models.cut.state import CutState, Phase
+from models.reasons import Reason, Why
 
 # Phases in which the rules cannot say where the valve belongs, and the state that each is published as.
 NOT_VALID = {Phase.BLIND: "armed", Phase.SUSPENDED: "suspended", Phase.HELD: "suspended"}
@@ -16,7 +18,14 @@ class Decision:
     collect: bool
     valid: bool
     state: str  # idle, armed, collecting, closing, finished, suspended, paused or forced
-    reason: str
+    reason: Reason
+
+    @property
+    def way(self) -> str:
+        return ("collect" if self.collect else "divert") if self.valid else "not valid"
+
+    def as_json(self) -> dict[str, Any]:
+        return {"collect": self.collect, "valid": self.valid, "state": self.state, **self.reason.as_json("reason")}
 
 
 @dataclass(frozen=True)
@@ -27,12 +36,12 @@ class Forecast:
 
 def decision(state: CutState) -> Decision:
     if state.force:
-        return Decision(state.collect, True, "forced", f"forced by an operator: {state.force.reason}")
+        return Decision(state.collect, True, "forced", Why.OPERATOR_FORCES(text=state.force.reason))
     if state.phase in NOT_VALID:
-        return Decision(False, False, NOT_VALID[state.phase], str(state.reason))
+        return Decision(False, False, NOT_VALID[state.phase], state.reason)
     if state.pause and state.undecided:
-        return Decision(False, True, "paused", "the pump has stopped")
-    return Decision(state.collect, True, state.phase.value, str(state.reason))
+        return Decision(False, True, "paused", Why.PUMP_STOPPED())
+    return Decision(state.collect, True, state.phase.value, state.reason)
 
 
 def forecast(state: CutState) -> Forecast | None:

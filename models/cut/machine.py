@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import inf, isfinite
 
 from models.cut.deadlines import close, next_deadline
+from models.cut.decision import decision
 from models.cut.messages import (
     Arm,
     Automatic,
@@ -20,11 +21,11 @@ from models.cut.messages import (
     Tick,
 )
 from models.cut.peak import advance
-from models.cut.reasons import Why
 from models.cut.recovery import call_operator, withdraw_start
 from models.cut.scans import observe, reject
 from models.cut.settings import CutRules
 from models.cut.state import CutState, Phase, Standstill, idle, is_acted_on, move, release, tell
+from models.reasons import Why
 
 PAUSES_KEPT = 8
 
@@ -32,7 +33,7 @@ PAUSES_KEPT = 8
 def step(rules: CutRules, state: CutState, given: Input) -> tuple[CutState, list[Event]]:
     """Let time run up to the input, apply it, and do whatever it has made due. Within a batch, time never runs back."""
     if not isfinite(given.time_s):
-        raise Refused(f"the time {given.time_s} is not a number of seconds")
+        raise Refused(Why.BAD_TIME(time=str(given.time_s)))
     events: list[Event] = []
     now_s = given.time_s if state.time_s is None else max(given.time_s, state.time_s)
     state = _run_until(rules, state, now_s, events)
@@ -42,6 +43,14 @@ def step(rules: CutRules, state: CutState, given: Input) -> tuple[CutState, list
         now_s = given.time_s  # each recorded batch has a time axis of its own
     state = _apply(rules, state.but(time_s=now_s), given, events)
     return _run_until(rules, _point_valve(rules, state), now_s, events), events
+
+
+def step_and_decide(rules: CutRules, state: CutState, given: Input) -> tuple[CutState, list[Event]]:
+    """As `step`, with one more event if the decision has changed. This is what the service journals."""
+    after, events = step(rules, state, given)
+    if events and (new := decision(after)) != decision(state):
+        events.append(Event(EventKind.DECISION, events[-1].time_s, Why.DECISION(way=new.way, cause=new.reason)))
+    return after, events
 
 
 def next_due_s(rules: CutRules, state: CutState) -> float:
@@ -76,12 +85,12 @@ def _apply(rules: CutRules, state: CutState, given: Input, events: list[Event]) 
             return _force(rules, state, given, events)
         case Automatic():
             if not state.force:
-                raise Refused("the valve is not being forced")
+                raise Refused(Why.NOT_FORCED())
             return release(state, events, Why.ASKED())
         case Doubt():
-            return call_operator(rules, state, events, Why.QUOTED(text=given.reason))
+            return call_operator(rules, state, events, given.reason)
         case _ if state.phase is Phase.IDLE:
-            raise Refused("no batch is running")
+            raise Refused(Why.NO_BATCH())
         case Reject():
             return reject(rules, state, given, events)
         case Pause():
@@ -94,9 +103,9 @@ def _apply(rules: CutRules, state: CutState, given: Input, events: list[Event]) 
 
 def _arm(state: CutState, arm: Arm, events: list[Event]) -> CutState:
     if state.phase is not Phase.IDLE:
-        raise Refused(f"batch {state.batch} is still open: end it first")
+        raise Refused(Why.STILL_OPEN(batch=state.batch or ""))
     if not 0 < arm.interval_s < inf:
-        raise Refused(f"the time between scans is {arm.interval_s:g} s: it must be above 0")
+        raise Refused(Why.BAD_INTERVAL(seconds=arm.interval_s))
     now_s = state.time_s or 0.0
     force = state.force and replace(state.force, time_s=min(state.force.time_s, now_s))
     fresh = idle(arm.interval_s).but(batch=arm.batch, force=force, time_s=now_s, armed_s=now_s, seen_s=now_s)
@@ -105,13 +114,13 @@ def _arm(state: CutState, arm: Arm, events: list[Event]) -> CutState:
 
 def _force(rules: CutRules, state: CutState, force: Force, events: list[Event]) -> CutState:
     if not force.reason.strip():
-        raise Refused("forcing the valve needs a reason")
+        raise Refused(Why.NEEDS_REASON())
     if not force.duration_s > 0:
-        raise Refused(f"the duration is {force.duration_s:g} s: it must be above 0")
+        raise Refused(Why.BAD_DURATION(seconds=force.duration_s))
     if force.collect and state.phase is Phase.IDLE:
-        raise Refused("no batch is running, so nothing may be collected")
+        raise Refused(Why.NO_BATCH())
     if force.collect and state.phase is Phase.FINISHED:
-        raise Refused("the cut has finished, and what follows may be the wash")
+        raise Refused(Why.HAS_FINISHED())
     duration_s = min(force.duration_s, 60 * rules.longest_force_min)
     why = Why.FORCED_LONGEST if duration_s < force.duration_s else Why.FORCED
     way = "collect" if force.collect else "divert"
@@ -121,7 +130,7 @@ def _force(rules: CutRules, state: CutState, force: Force, events: list[Event]) 
 
 def _pause(state: CutState, events: list[Event]) -> CutState:
     if state.pause:
-        raise Refused("the batch is already paused")
+        raise Refused(Why.ALREADY_PAUSED())
     tell(state, events, EventKind.PAUSED, Why.PAUSED())
     return state.but(pause=Standstill(state.time_s or 0.0))
 
@@ -140,13 +149,13 @@ def _resume(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
         tell(state, events, EventKind.UNPAUSED, Why.UNPAUSED())
         return _unpaused(state)
     if state.phase not in (Phase.SUSPENDED, Phase.HELD):
-        raise Refused("the batch is neither paused nor suspended")
+        raise Refused(Why.NOTHING_TO_RESUME())
     if is_acted_on(state.peak.stop, state.flow_s):
         return close(rules, state, events)
     saturated_s = None if state.saturated_s is None else state.flow_s
     state = state.but(seen_s=state.flow_s, saturated_s=saturated_s, behind=False)
     if state.started_s is None:
-        peak = replace(state.peak, suspicion=None, vouched=state.reason.why is Why.OTHER_MIXTURE)
+        peak = state.peak.but(suspicion=None, vouched=state.reason.why is Why.OTHER_MIXTURE)
         if state.curve and not state.trouble:
             peak = advance(rules, state, peak, replace(state.curve, leapt=False))
         return move(state.but(peak=peak), events, EventKind.RECOVERED, Why.REARMED())

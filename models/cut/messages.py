@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeAlias
 
-from models.cut.reasons import Reason
 from models.reading import Reading
+from models.reasons import Reason
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Doubt:
     """The caller has lost track of the batch, so an operator must say whether it goes on."""
 
     time_s: float
-    reason: str
+    reason: Reason
 
 
 Input: TypeAlias = Arm | Observe | Reject | Tick | Pause | Resume | End | Force | Automatic | Doubt
@@ -94,6 +94,7 @@ class EventKind(StrEnum):
     OPERATOR_NEEDED = "operator_needed"
     RESUMED = "resumed"
     # The rest leave the phase alone.
+    DECISION = "decision"
     WARNING = "warning"
     SATURATED = "saturated"
     ODD_SAMPLE = "odd_sample"
@@ -124,4 +125,8 @@ class Event:
 
 
 class Refused(Exception):
-    """A command makes no sense in the present state, which it has not changed. The message says why."""
+    """A command makes no sense in the present state, which it has not changed."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason)
+        self.reason = reason

@@ -16,9 +16,9 @@ from models.cut.crossings import (
     plan_stop,
 )
 from models.cut.filter import Curve, Point
-from models.cut.reasons import Reason, Why
 from models.cut.settings import CutRules
 from models.cut.state import Basis, Cut, CutState, Peak, grace_s, is_acted_on, is_firm
+from models.reasons import Reason, Why
 
 BROAD_S = 25 * 60.0  # a rise that lasts this long, foot to foot, is no forerunner
 TAIL = 0.8  # of the top: above this, a climb is only the top's unevenness
@@ -54,8 +54,8 @@ def advance(rules: CutRules, state: CutState, peak: Peak, curve: Curve) -> Peak:
         peak = _watch_rise(rules, state, peak, curve)
         start = None if doubt(peak, now) else _start(rules, state, peak.start, curve)
         if not is_firm(start):
-            return peak if start is peak.start else replace(peak, start=start)
-        peak = replace(peak, start=start, top=0.0)  # whatever came before was not this peak
+            return peak if start is peak.start else peak.but(start=start)
+        peak = peak.but(start=start, top=0.0)  # whatever came before was not this peak
     return _watch_pool(rules, state, peak, curve)
 
 
@@ -80,7 +80,7 @@ def _watch_rise(rules: CutRules, state: CutState, peak: Peak, curve: Curve) -> P
         suspicion = Why.FIRST_READING_HIGH()
     over_s = (now.time_s if peak.over_s is None else peak.over_s) if over else None
     top = max(peak.top, now.product) if (now.distance or 0) <= 1 else peak.top
-    return replace(peak, over_s=over_s, top=top, suspicion=suspicion)
+    return peak.but(over_s=over_s, top=top, suspicion=suspicion)
 
 
 def _start(rules: CutRules, state: CutState, old: Cut | None, curve: Curve) -> Cut | None:
@@ -98,20 +98,20 @@ def _watch_pool(rules: CutRules, state: CutState, peak: Peak, curve: Curve) -> P
     assert peak.start
     now, valley = curve.now, peak.valley
     if stop := _stop_at_valley(rules, state, peak, curve):
-        return replace(peak, stop=stop)
+        return peak.but(stop=stop)
     height = min(point.product for point in curve.points[-2:]) if curve.abrupt else now.product
     if height > peak.top and (now.distance or 0) > FOREIGN and not peak.vouched:
         return Peak(peak.foot_s, peak.over_s)
     if valley is None or height > peak.top or not valley.product <= now.product <= HEADROOM * valley.product:
         valley = now
-    peak = replace(peak, top=max(peak.top, height), valley=valley)
+    peak = peak.but(top=max(peak.top, height), valley=valley)
     stop = plan_stop(rules, state, peak, curve)
     assert peak.start
     # Armed on the tail of a peak, the little that is left looks like a bump too, but the wash is next.
     brief = is_acted_on(stop, peak.start.due_s + 60 * rules.bump_min) and peak.foot_s is not None
     if brief and may_be_forerunner(rules, state, peak):
         return Peak(peak.foot_s, top=peak.top)
-    return peak if stop is peak.stop else replace(peak, stop=stop)
+    return peak if stop is peak.stop else peak.but(stop=stop)
 
 
 def _stop_at_valley(rules: CutRules, state: CutState, peak: Peak, curve: Curve) -> Cut | None:

@@ -5,9 +5,9 @@ from models.cut.deadlines import finish
 from models.cut.filter import TREND_S, Curve
 from models.cut.messages import Event, EventKind
 from models.cut.peak import HEADROOM, doubt, is_same_peak
-from models.cut.reasons import Reason, Why
 from models.cut.settings import CutRules
 from models.cut.state import CutState, Phase, grace_s, is_acted_on, is_firm, move, release, tell, without_forecasts
+from models.reasons import Reason, Why
 
 PURITY_DEADBAND = 0.01  # keeps the alarm from flickering on a limit
 PURER = 0.85  # times the distance of a few minutes ago

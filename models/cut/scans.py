@@ -9,12 +9,12 @@ from models.cut.crossings import BUMP_HEIGHT, past_peak
 from models.cut.filter import Point, can_follow, follow
 from models.cut.messages import Event, EventKind, Observe, Reject
 from models.cut.peak import advance
-from models.cut.reasons import Why
 from models.cut.recovery import call_operator, review
 from models.cut.samples import SAMPLES_KEPT, agrees, is_replicate, named_sample, point_of
 from models.cut.settings import CutRules
 from models.cut.state import Basis, CutState, Phase, Sample, grace_s, is_firm, tell, without_forecasts
 from models.reading import SOLIDS, Reading, Stage
+from models.reasons import Why
 from models.spectrum import SLOWEST_S, Fault, sample_interval_s
 
 MOVED = 0.15  # of the reading or the level, beyond noise: liquid that stands in the cell changes less
@@ -174,7 +174,7 @@ def _conclude(
 
 def _unreadable(rules: CutRules, state: CutState, reading: Reading, events: list[Event]) -> CutState:
     """Cancel the forecasts. Saturation on the way up a peak is the one fault that means more product."""
-    state = without_forecasts(state).but(trouble=Why.QUOTED(text=reading.reason or str(reading.fault or "no number")))
+    state = without_forecasts(state).but(trouble=reading.reason or Why.QUOTED(text=reading.fault or "no number"))
     curve, peak, watching = state.curve, state.peak, state.phase in (Phase.ARMED, Phase.COLLECTING) and not state.behind
     if reading.fault is not Fault.SATURATED or curve is None or peak.start is None or not watching:
         return state
@@ -184,7 +184,7 @@ def _unreadable(rules: CutRules, state: CutState, reading: Reading, events: list
         tell(state, events, EventKind.SATURATED, Why.SATURATED(minutes=rules.saturation_min))
         state = state.but(saturated_s=state.flow_s)
     start, top = replace(peak.start, basis=Basis.FIRM), max(peak.top, BUMP_HEIGHT * rules.start)
-    return state.but(seen_s=state.flow_s, peak=replace(peak, start=start, top=top))
+    return state.but(seen_s=state.flow_s, peak=peak.but(start=start, top=top))
 
 
 def _watch_standstill(rules: CutRules, state: CutState, point: Point | None, events: list[Event]) -> CutState:

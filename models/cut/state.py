@@ -1,6 +1,6 @@
 """The state of a batch, and the table of its transitions.
 
-These hold whatever the input, and tests/cut/test_invariants.py tries to break each of them.
+These hold whatever the input, and tests/models/cut/test_invariants.py tries to break each of them.
 
 1. The phase changes only through TRANSITIONS, and every change of decision comes with an event.
 2. Nothing leads from FINISHED back to collecting, not even an operator. That keeps the wash out of the tank.
@@ -24,8 +24,9 @@ from math import inf
 from models.cut.filter import QUICK_S, Curve, Point
 from models.cut.messages import Event, EventKind, Force
 from models.cut.pool import Tally
-from models.cut.reasons import Reason, Why
 from models.cut.settings import CutRules
+from models.frozen import Frozen
+from models.reasons import Reason, Why
 from models.spectrum import SPACINGS
 
 
@@ -102,7 +103,7 @@ class Cut:
 
 
 @dataclass(frozen=True)
-class Peak:
+class Peak(Frozen):
     """All that is known of the rise that the curve is on, or is waiting for. `peak.py` keeps it and judges it."""
 
     foot_s: float | None = None  # when the curve was last on the baseline, if it has been seen there
@@ -140,7 +141,7 @@ class Standstill:
 
 
 @dataclass(frozen=True)
-class CutState:
+class CutState(Frozen):
     """Plain data. After a batch has ended, its pool stays and its curve goes on until the next is armed."""
 
     phase: Phase = Phase.IDLE
@@ -178,13 +179,6 @@ class CutState:
     purity_warning: Reason | None = None
     warned: EventKind | None = None
     tally: Tally = field(default_factory=Tally)
-
-    def but(self, **changes: object) -> "CutState":
-        """A changed copy. With this many fields, `dataclasses.replace` would take half the time of a step."""
-        copy, values = object.__new__(CutState), self.__dict__ | changes
-        assert len(values) == len(self.__dict__), f"not all fields: {list(changes)}"
-        object.__setattr__(copy, "__dict__", values)
-        return copy
 
     @property
     def standing(self) -> bool:
@@ -249,7 +243,7 @@ def without_forecasts(state: CutState) -> CutState:
     start, stop = state.peak.start, state.peak.stop
     start = start if is_firm(start) or state.started_s is not None else None
     stop = stop if is_firm(stop) or state.phase is Phase.CLOSING else None
-    return state.but(peak=replace(state.peak, start=start, stop=stop))
+    return state.but(peak=state.peak.but(start=start, stop=stop))
 
 
 def tell(state: CutState, events: list[Event], kind: EventKind, reason: Reason) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from models.cut import CutRules
 from models.evaluation.scoring import Run, score
-from models.model import Model
+from models.inference.model import Model
 from models.spectrum import Floats
 
 ALIKE = 0.9  # errors within a tenth of each other say nothing about which model is better

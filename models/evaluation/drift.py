@@ -11,7 +11,7 @@ from itertools import groupby
 
 import numpy as np
 
-from models.model import Target
+from models.inference.model import Target
 from models.spectrum import Floats
 
 STRETCH_MIN = 240  # an elution lasts up to four hours; a longer run gives a piece of evidence for each such stretch

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from models.evaluation.drift import ALLOWANCE, LIMIT, Assessment
-from models.model import Model
+from models.inference.model import Model
 from models.reports import charts
 from models.reports.charts import Figure
 from models.reports.document import render

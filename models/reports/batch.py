@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from models.cut import CutRules, EventKind, Pool
-from models.model import Model
+from models.inference.model import Model
 from models.reports.charts import Figure
 from models.reports.document import fixed, percent, render
 
@@ -17,6 +17,7 @@ DEPARTURES = {
     EventKind.OPERATOR_NEEDED: "The rules asked for an operator",
     EventKind.FALSE_START: "A start was withdrawn",
     "rejected": "An operator rejected a sample",
+    "overridden": "The batch was started although the instrument was not ready",
 }
 
 
@@ -44,6 +45,7 @@ class BatchRecord:
     results: Sequence[Mapping[str, Any]]  # the laboratory's, each saying whether it is `superseded`
 
     problems: Sequence[str]  # that verifying the journal found
+    losses: Sequence[str]  # to a failing disk
     records_checked: int
     decisions_checked: int
     earlier_rules: bool  # made its decisions, which therefore could not be computed again
@@ -55,7 +57,7 @@ class BatchRecord:
 
 
 def batch_report(record: BatchRecord) -> str:
-    remarks = [*record.problems, *_remarks(record)]
+    remarks = [*record.problems, *(f"Incomplete: {loss}." for loss in record.losses), *_remarks(record)]
     tone = "bad" if record.problems else "caution" if remarks else "good"
     return render(
         "batch.html", record=record, tone=tone, headline=_headline(record), remarks=remarks, ruled=list(EventKind)

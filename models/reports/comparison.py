@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from models.cut import CutRules
 from models.evaluation.comparison import Compared, Side, Verdict
 from models.evaluation.scoring import Run
-from models.model import Model
+from models.inference.model import Model
 from models.reports import charts
 from models.reports.charts import Figure
 from models.reports.document import render

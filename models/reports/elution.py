@@ -92,5 +92,5 @@ def _invalid_scans(times: Floats, readings: Sequence[Reading]) -> list[Trace]:
         return []
     if len(rows) > MOST_INVALID_MARKS:
         rows = rows[np.unique(rows * MOST_INVALID_MARKS // len(readings), return_index=True)[1]]
-    reasons = [readings[row].reason for row in rows.tolist()]
+    reasons = [str(readings[row].reason) for row in rows.tolist()]
     return [charts.points(times[rows], np.zeros(len(rows)), "Invalid scan", charts.RED, symbol="x", hovertext=reasons)]

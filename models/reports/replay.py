@@ -9,7 +9,7 @@ import numpy as np
 from models.cut import CutRules
 from models.evaluation.replay import Outcome
 from models.evaluation.scoring import Run, Score, score, sweep
-from models.model import Model
+from models.inference.model import Model
 from models.reports import charts
 from models.reports.charts import Figure
 from models.reports.document import render

@@ -8,7 +8,7 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
-from models.smoothing import smoothing_weights
+from models.inference.smoothing import smoothing_weights
 from models.spectrum import Floats
 
 FEWEST_PIXELS = 32  # with fewer, neighbours are separate variables rather than a curve

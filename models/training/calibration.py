@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from models.predictor import Predictor
+from models.inference.predictor import Predictor
 from models.spectrum import Floats
 from models.training.bands import band_noise, pixel_noise
 from models.training.figures import rms

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from models.evaluation.profile import profile
-from models.mixture import Course
+from models.inference.mixture import Course
 from models.spectrum import Floats
 from models.training.bands import band_noise, baselines, boxes, pixel_noise
 from models.training.calibration import Indices

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from models.predictor import Predictor, Term
+from models.inference.predictor import Predictor, Term
 from models.spectrum import Floats
 from models.training.bands import FEWEST_PIXELS, baselines, odd_span, smoothed_bands
 from models.training.calibration import Calibration, Fit, Mask

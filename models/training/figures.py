@@ -4,7 +4,7 @@ from math import log, sqrt
 
 import numpy as np
 
-from models.model import Figures, Interval
+from models.inference.model import Figures, Interval
 from models.spectrum import Floats
 
 COVERAGE = 0.95

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from models.guard import STRONGEST, Departure, Guard, band_edges, band_means, strength_and_roughness
+from models.inference.guard import STRONGEST, Departure, Guard, band_edges, band_means, strength_and_roughness
 from models.spectrum import Floats
 
 BANDS = 64

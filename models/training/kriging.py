@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import minimize
 
-from models.predictor import distances, likeness
+from models.inference.predictor import distances, likeness
 from models.spectrum import Floats
 from models.training.calibration import Indices, Mask
 

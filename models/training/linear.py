@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from models.predictor import Predictor
+from models.inference.predictor import Predictor
 from models.spectrum import Floats
 from models.training.bands import odd_span, smoothed_bands
 from models.training.calibration import Calibration, Fit, Mask

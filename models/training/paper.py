@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 
-from models.smoothing import smooth
+from models.inference.smoothing import smooth
 from models.training.calibration import Calibration, Fit, Mask, split
 from models.training.equation import Candidates, stop_by_left_out_error
 from models.training.figures import figures_of

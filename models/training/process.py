@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from models.predictor import Kernel, Predictor, shape_of
+from models.inference.predictor import Kernel, Predictor, shape_of
 from models.spectrum import Floats
 from models.training.bands import FEWEST_PIXELS, band_noise, baselines, boxes, triangles
 from models.training.calibration import Calibration, Fit, Indices, Mask

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.predictor import Impurities, Predictor
+from models.inference.predictor import Impurities, Predictor
 from models.training.calibration import Calibration, Fit, Mask
 from models.training.process import proportional_weights
 from models.training.validation import Trial, Validated

@@ -10,7 +10,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from models.model import Figures, Model
+from models.inference.model import Figures, Model
 from models.reading import Reading
 from models.spectrum import Floats
 

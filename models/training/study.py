@@ -7,7 +7,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from models.errors import InputError
-from models.model import OFF_SCALE
+from models.inference.model import OFF_SCALE
 from models.spectrum import Floats, SpectraTable
 from models.training.calibration import Calibration, Indices, Mask, split
 from models.training.options import Options

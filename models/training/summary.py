@@ -4,7 +4,7 @@ from dataclasses import astuple
 
 import numpy as np
 
-from models.predictor import Predictor
+from models.inference.predictor import Predictor
 from models.reading import Reading
 from models.spectrum import Floats
 from models.training.calibration import Fit

@@ -58,7 +58,7 @@ def _odd_spectra(axis: Floats, absorbance: Floats, batch: Indices) -> dict[int, 
     """Those far beyond what the guard learnt, and those with a spike, which its bands would average away."""
     guard = fit_guard(axis, absorbance, batch)
     strange = [row for row in guard.outliers if guard.distances(absorbance[[row]])[0] > STRANGE]
-    reasons = {row: guard.judge(absorbance[[row]])[0] for row in strange}
+    reasons = {row: str(guard.doubts(absorbance[[row]])[0]) for row in strange}
     departures = np.abs(absorbance - np.median(absorbance, axis=0))
     usual = np.quantile(departures, 1 - MOST_SUSPECT, axis=0, method="lower")
     spikes = departures > SPIKE * np.maximum(usual, usual.mean())

@@ -7,10 +7,10 @@ from itertools import count
 
 import numpy as np
 
-from models.model import FORMAT, VERSION, Model, Provenance, Target
-from models.predict import read_table
+from models.inference.model import FORMAT, VERSION, Model, Provenance, Target
+from models.inference.predict import read_table
+from models.inference.smoothing import smooth
 from models.reading import SOLIDS, Reading
-from models.smoothing import smooth
 from models.spectrum import SpectraTable
 from models.training.calibration import Mask
 from models.training.course import fit_course

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from models.model import Target
+from models.inference.model import Target
 from models.spectrum import Floats
 from models.training.calibration import Calibration, Fit, Mask
 from models.training.figures import figures_of, fit_interval

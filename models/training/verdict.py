@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from models.errors import listed
-from models.mixture import NO_COURSE
-from models.model import Model
+from models.inference.mixture import NO_COURSE
+from models.inference.model import Model
 from models.reading import Reading
 from models.training.figures import rms
 from models.training.options import Method

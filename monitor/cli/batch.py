@@ -17,7 +17,7 @@ from drivers.durable import save, saving
 from models.errors import InputError, listed
 from monitor.cli.console import DEFAULT_SETTINGS, SettingsFile, check_outputs, note, print_table, progress
 from monitor.cli.journals import LastBatches
-from monitor.journal import history, store
+from monitor.journal import queries, store
 from monitor.journal.entries import Agreement
 
 BatchName = Annotated[str | None, typer.Argument(metavar="[BATCH]", help="Its name in `batch list`.")]
@@ -65,14 +65,14 @@ def list_batches(
 ) -> None:
     """List the batches, oldest first."""
     with journal(config) as db:
-        rows = [_row(found) for found in history.batches(db)]
+        rows = [_row(found) for found in queries.batches(db)]
     if as_json:
         print(json.dumps(rows, indent=2))
     else:
         print_table(COLUMNS, [row | {"open": "open" if row["open"] else None} for row in rows], always=1)
 
 
-def _row(found: history.Listed) -> dict[str, Any]:
+def _row(found: queries.Listed) -> dict[str, Any]:
     batch, summary = found.batch, found.summary
     return {
         "batch": batch.name,
@@ -112,7 +112,7 @@ def report(
 
 @command.command()
 def verify(name: BatchName = None, config: SettingsFile = DEFAULT_SETTINGS) -> None:
-    """Check the chain and recompute every decision, of one batch or of all. Exits 1 if anything is wrong."""
+    """Check the chain and recompute every decision, of one batch or of all. Exits 1 if altered, 3 if incomplete."""
     from monitor.journal.verify import verify as verify_journal
 
     with journal(config) as db, progress() as advance:
@@ -120,6 +120,9 @@ def verify(name: BatchName = None, config: SettingsFile = DEFAULT_SETTINGS) -> N
     if verdict.problems:
         print("FAILED", *verdict.problems, sep="\n")
         raise typer.Exit(1)
+    if verdict.losses:
+        print("INCOMPLETE: the records are unaltered, but some are missing", *verdict.losses, sep="\n")
+        raise typer.Exit(3)
     print(f"ok: {verdict.records} records intact, {verdict.decisions} decisions recomputed")
     if verdict.earlier_rules:
         print(f"{listed(verdict.earlier_rules)}: the readings agree, but the decisions came from earlier rules")

@@ -17,7 +17,7 @@ from models.cut import CutRules
 from models.errors import InputError
 from models.evaluation.comparison import Compared, Side, compare_batch, judge
 from models.evaluation.scoring import Run
-from models.model import Model
+from models.inference.model import Model
 from monitor.cli import replay
 from monitor.cli.console import check_outputs, note, print_table
 from monitor.cli.journals import ChosenBatches, LastBatches, sort_inputs

@@ -11,16 +11,11 @@ import typer
 from config.settings import load_settings
 from models.errors import InputError
 from monitor.cli.console import DEFAULT_SETTINGS, SettingsFile, note
-from monitor.service.commands import Verb, request
-from monitor.service.control import ask
+from monitor.core.commands import COMMANDS
+from monitor.core.messages import Verb
+from monitor.service.control_socket import ask
+from monitor.service.gate import request
 
-SUBJECTS = {
-    Verb.START: "batch",
-    Verb.SAMPLE: "sample",
-    Verb.REJECT: "sample",
-    Verb.ACKNOWLEDGE: "alarm",
-    Verb.LOAD_MODEL: "model",
-}
 MIXTURES = {stage: f"that of the product's {stage}" for stage in ("front", "top", "tail")} | {
     "none": "not the product's"
 }
@@ -36,25 +31,28 @@ def command(
         ),
     ] = None,
     config: SettingsFile = DEFAULT_SETTINGS,
-    reason: Annotated[str | None, typer.Option(help="Why, for the journal. Forcing and rejecting need it.")] = None,
+    reason: Annotated[
+        str | None, typer.Option(help="Why, for the journal. Forcing, rejecting and overriding need it.")
+    ] = None,
     minutes: Annotated[float | None, typer.Option(help="How long to force the valve.  [default: 10]")] = None,
     who: Annotated[str | None, typer.Option(help="Who asks.  [default: your login name]")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole reply as JSON.")] = False,
 ) -> None:
     """Send a command to the running service. Exits 1 if it is refused."""
-    if name is not None and action not in SUBJECTS:
+    field = COMMANDS[action].subject
+    if name is not None and field is None:
         raise InputError(f"{action} takes no name, but was given {name!r}")
     if action is Verb.LOAD_MODEL and name and name.lower().endswith(".json"):
         name = str(Path(name).absolute())
-    subject = {SUBJECTS[action]: name} if name is not None else {}
+    subject = {field: name} if field else {}
     payload = request(action, who or login_name(), reason=reason, minutes=minutes, **subject)
     reply = ask(load_settings(config).state_dir, payload)
     if as_json:
-        print(json.dumps(vars(reply)))
+        print(json.dumps(reply.as_json()))
     elif reply.ok:
-        print(_in_words(reply.status) if reply.status else reply.message)
+        print(_in_words(reply.status) if reply.status else reply.reason)
     if not reply.ok:
-        note(f"elucut: refused: {reply.message}")
+        note(f"elucut: refused: {reply.reason}")
         raise typer.Exit(1)
 
 

@@ -29,7 +29,7 @@ column = "demo"
 model = "model.json"
 source = {{ driver = "simulator", {source} }}
 cut = {{ start = 1.0, stop = 1.0, flow_l_min = 2.0 }}
-mqtt = {{ port = {broker_port} }}
+mqtt = {{ port = {broker_port}, version = "3.1.1" }}
 http = {{ port = {page_port}, password_env = "ELUCUT_DEMO_PASSWORD" }}
 """
 

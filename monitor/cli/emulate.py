@@ -35,8 +35,7 @@ def command(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), Emulator(protocol, link, plant) as emulator:
         port = json.dumps(str(link.absolute()), ensure_ascii=False)
-        print(f'[source]\ndriver = "{protocol}"\nport = {port}\ninterval_s = 1\n')
-        print('[mqtt]\nprefix = "elucut-rehearsal"  # or the service would move the real valve', flush=True)
+        print(f'[source]\ndriver = "{protocol}"\nport = {port}\ninterval_s = 1', flush=True)
         note(WORDS)
         for line in sys.stdin:
             if (word := line.strip().lower()) == "quit":

@@ -9,8 +9,8 @@ from typer import Argument, Option
 
 from drivers.files import Quantity, read_spectra, write_rows
 from models.errors import InputError
-from models.model import Model
-from models.predict import read_table
+from models.inference.model import Model
+from models.inference.predict import read_table
 from models.reading import Reading
 from monitor.cli.console import note, print_table
 from monitor.cli.journals import ChosenBatches, LastBatches, sort_inputs
@@ -41,7 +41,7 @@ def command(
         **table.identifying_columns(),
         **numbers,
         "valid": ["true" if reading.valid else "false" for reading in readings],
-        "reason": [reading.reason for reading in readings],
+        "reason": [str(reading.reason or "") for reading in readings],
     }
     rows = zip(*columns.values(), strict=True)
     if sys.stdout.isatty():

@@ -15,13 +15,13 @@ from drivers.files import Quantity, match_labels, read_labels, read_spectra
 from drivers.files.headers import likeness
 from drivers.files.joining import join_units
 from drivers.parallel import spread
-from drivers.replay import checked_times_min
+from drivers.sources.replay import checked_times_min
 from models.cut import CutRules
 from models.errors import InputError
 from models.evaluation.replay import Outcome, Script
 from models.evaluation.scoring import Run, runs_of, score
-from models.model import Model
-from models.predict import read_table
+from models.inference.model import Model
+from models.inference.predict import read_table
 from models.reading import SOLIDS
 from models.spectrum import SpectraTable
 from monitor.cli.console import check_outputs, note, print_table

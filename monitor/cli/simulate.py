@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from config.sources import Mishap, SimulatorSettings
 from drivers.durable import save
 from drivers.files import write_rows, write_spectra
-from drivers.simulator import simulate_batch, simulate_truth
+from drivers.sources.simulator import simulate_batch, simulate_truth
 from models.errors import InputError
 from models.spectrum import SpectraTable
 from monitor.cli.console import note

@@ -12,7 +12,7 @@ from drivers.durable import save
 from drivers.files import TOLERANCE_MIN, Quantity, read_labelled, target_name
 from models.cut import CutRules
 from models.errors import InputError
-from models.model import dump_model
+from models.inference.model import dump_model
 from models.optics import Optics
 from models.spectrum import SpectraTable
 from models.training.options import Method, Options

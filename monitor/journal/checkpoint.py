@@ -1,32 +1,153 @@
-"""Everything that a service must remember across a restart. It is committed together with the records."""
+"""The stored form of all that a service remembers across a restart. It is committed together with the records.
 
-from dataclasses import dataclass, field
+These fields are the format, and are filled from the core's state by name. If one is renamed there, it keeps its name
+here, with the new one as its alias. `models/cut/state.py` and `monitor/core/state.py` say what each means.
+"""
 
-from models.cut import CutState
-from monitor.alarms import Alarm
-from monitor.clock import Moment
+from typing import TypeAlias
+
+from pydantic import BaseModel, ConfigDict
+
+from models.reasons import Reason
 from monitor.journal.entries import Summary
 
+# Time, product, solids, the mixture's distance, and whether it is the front's
+StoredPoint: TypeAlias = tuple[float, float, float, float | None, bool]
 
-@dataclass
-class Checkpoint:
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, from_attributes=True, populate_by_name=True, defer_build=True)
+
+
+class StoredCurve(Stored):
+    points: tuple[StoredPoint, ...]
+    filter: tuple[float, float, float, float, float]
+    noise: tuple[float, int, StoredPoint, float, float]
+    abrupt: bool
+    leapt: bool = False
+    odd: tuple[StoredPoint, ...] = ()
+
+
+class StoredCut(Stored):
+    basis: int
+    due_s: float
+    reason: Reason
+
+
+class StoredPeak(Stored):
+    foot_s: float | None = None
+    over_s: float | None = None
+    top: float = 0.0
+    valley: StoredPoint | None = None
+    suspicion: Reason | None = None
+    vouched: bool = False
+    start: StoredCut | None = None
+    stop: StoredCut | None = None
+
+
+class StoredSample(Stored):
+    time_s: float
+    scans: tuple[tuple[str | None, StoredPoint | None], ...]
+    curve: StoredCurve | None
+    peak: StoredPeak
+
+
+class StoredForce(Stored):
+    time_s: float
+    collect: bool
+    duration_s: float
+    reason: str
+
+
+class StoredPause(Stored):
+    since_s: float
+    resting: float | None = None
+    moves: int = 0
+    flowing: bool = False
+
+
+class StoredTally(Stored):
+    seconds: float = 0.0
+    product: float = 0.0
+    solids: float = 0.0
+    points: tuple[StoredPoint, ...] = ()
+    switches_s: tuple[float, ...] = ()
+
+
+class StoredRules(Stored):
+    phase: str
+    reason: Reason
+    batch: str | None
+    force: StoredForce | None
+    time_s: float | None
+    armed_s: float
+    pause: StoredPause | None
+    pauses_s: tuple[tuple[float, float], ...] = ()
+    paused_for_s: float
+    turns_s: tuple[float, ...]
+    entered_s: float
+    started_s: float | None
+    scanned_s: float | None
+    seen_s: float
+    saturated_s: float | None
+    promised_s: float
+    spacings_s: tuple[float, ...]
+    interval_s: float
+    latency_s: float | None = None
+    behind: bool = False
+    trouble: Reason | None
+    model_error: float
+    curve: StoredCurve | None
+    peak: StoredPeak
+    samples: tuple[StoredSample, ...] = ()
+    overturned: bool
+    purity_warning: Reason | None
+    warned: str | None
+    tally: StoredTally
+
+
+class StoredAlarm(Stored):
+    active: bool
+    acknowledged: bool
+    detail: Reason | None
+    disputed_since_s: float | None
+
+
+class StoredMemory(Stored):
     rehearsal: bool
+    stopped_cleanly: bool
+    lost_track: bool
+    failed_check: Reason | None = None
+    batch_name: str | None
+    cut: StoredRules
+    summary: Summary
+    marks: int
+    now_s: float
+    scanned_s: float
+    model: str | None
+    previous_model: str | None
+    configured_model: str | None
+    alarms: dict[str, StoredAlarm]
+    event_seq: int
+
+
+class Moment(Stored):
+    """One instant on every clock there is."""
+
+    steady_s: float
+    boot: str
+    uptime_s: float
+    wall_s: float
+
+
+class Cursor(Stored):
+    """How far one output has got."""
+
+    event_seq: int = 0  # of the last event that it has delivered
+    messages: int = 0
+
+
+class Checkpoint(Stored):
+    memory: StoredMemory
     moment: Moment
-    stopped_cleanly: bool = True
-    lost_track: bool = False  # a batch may be running that the journal never heard of
-
-    batch: str | None = None
-    cut: CutState = field(default_factory=CutState)
-    summary: Summary = field(default_factory=Summary)
-    samples: int = 0
-    now_s: float = 0.0  # on the rules' clock, which in a rehearsal is the source's
-    scanned_s: float = 0.0
-
-    model: str | None = None
-    previous_model: str | None = None
-    configured_model: str | None = None  # while the settings still name this one, a model loaded by command stays
-
-    alarms: dict[str, Alarm] = field(default_factory=dict)
-    event_seq: int = 0
-    delivered_seq: int = 0
-    decision_seq: int = 0
+    cursors: dict[str, Cursor]

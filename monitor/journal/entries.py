@@ -1,21 +1,35 @@
-"""The bodies of the journal's records. Their shapes are part of the stored format."""
+"""The bodies of the journal's records. Their shapes are the stored format, which tests/monitor/journal pins."""
 
 import hashlib
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cache
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from pydantic import TypeAdapter
 
-from models.cut import CutRules, Input, Observe, Pool
+from models.cut import Arm, Automatic, CutRules, Doubt, End, Force, Input, Observe, Pause, Pool, Reject, Resume, Tick
 from models.reading import Reading
+from models.reasons import Reason
 from models.spectrum import Fault, Floats
+from monitor.journal.migrations import quote_reasons
 
 Entry = TypeVar("Entry")
 
-INPUTS: dict[str, type[Input]] = {kind.__name__: kind for kind in get_args(Input)}
+INPUTS: dict[str, type[Input]] = {
+    "arm": Arm,
+    "tick": Tick,
+    "pause": Pause,
+    "resume": Resume,
+    "reject": Reject,
+    "force": Force,
+    "automatic": Automatic,
+    "doubt": Doubt,
+    "end": End,
+}
+_INPUT_NAMES = {kind: name for name, kind in INPUTS.items()}
 
 
 @dataclass(frozen=True)
@@ -41,7 +55,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Scanned:
+class ScanEntry:
     """A scan, whose absorbance is the record's data."""
 
     time_s: float
@@ -51,7 +65,7 @@ class Scanned:
     signal: float | None  # the mean absorbance, which shows the peak even without a model
     sample: str | None = None
     fault: Fault | None = None  # as the source saw it, before any model
-    reason: str = ""
+    reason: Reason | None = None
     follows: bool = True  # was compared with the scan before, to notice a frozen detector
     repeat: bool = False
     backlog: bool = False
@@ -65,7 +79,7 @@ class Scanned:
 
 
 @dataclass(frozen=True)
-class Happening:
+class EventEntry:
     """An event, as journalled and as published."""
 
     seq: int
@@ -75,6 +89,8 @@ class Happening:
     kind: str
     text: str
     details: dict[str, Any] = field(default_factory=dict)
+    code: str = "quoted"  # with the parameters, what `text` says, for any language
+    parameters: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -135,17 +151,17 @@ def encode(entry: object) -> str:
 
 
 def decode(shape: type[Entry], body: str) -> Entry:
-    entry: Entry = _adapter(cast(Hashable, shape)).validate_json(body)
+    entry: Entry = _adapter(cast(Hashable, shape)).validate_json(quote_reasons(body) if shape is ScanEntry else body)
     return entry
 
 
 def encode_input(given: Input) -> str:
-    return f"{type(given).__name__} {encode(given)}"
+    return f"{_INPUT_NAMES[type(given)]} {encode(given)}"
 
 
 def decode_input(body: str) -> Input:
     name, _, fields = body.partition(" ")
-    return decode(INPUTS[name], fields)
+    return decode(INPUTS[name.lower()], quote_reasons(fields) if name == "Doubt" else fields)
 
 
 def pack_axis(axis: Floats) -> tuple[str, bytes]:
@@ -164,3 +180,7 @@ def pack_absorbance(absorbance: Floats) -> bytes:
 
 def unpack_absorbance(data: bytes) -> Floats:
     return np.frombuffer(data, "<f4").astype(np.float64)
+
+
+def stamp(wall_s: float) -> str:
+    return datetime.fromtimestamp(wall_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -16,6 +16,7 @@ from models.errors import InputError
 FILE_NAME = "journal.sqlite"
 FORMAT_VERSION = 2
 IDLE_SCANS_KEPT = 1000
+BEHIND_MARK = "journal-behind"  # a file beside the journal, while records wait that the disk has not taken
 
 SCHEMA = f"""
 BEGIN;
@@ -66,13 +67,22 @@ def format_of(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def connect(path: Path, *, create: bool = False) -> sqlite3.Connection:
-    """Open a journal, given its file or the state folder that holds it."""
+def connect(path: Path, *, create: bool = False, alone: bool = False) -> sqlite3.Connection:
+    """Open a journal, given its file or the state folder that holds it. `alone`, it needs no room on the disk."""
     file = path / FILE_NAME if path.is_dir() else path
+    log = Path(f"{file}-wal")
+    # SQLite would take the file for a new one, and delete the log that holds the latest records.
+    if log.exists() and log.stat().st_size and not (file.exists() and file.stat().st_size):
+        raise InputError(
+            f"{file} is empty or missing, but {log.name} beside it holds records. Nothing was touched. "
+            "Keep a copy of the folder, then restore a backup into an empty one"
+        )
     if not create and not file.exists():
         raise InputError(f"{file}: no journal here yet. `elucut run` starts one; check state_dir in the settings")
     db = sqlite3.connect(file, isolation_level=None, check_same_thread=False)
     try:
+        if alone:
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
         version = format_of(db)
         if version == 0 and create:
             db.execute("PRAGMA journal_mode = WAL")  # readers and backups never hold up the service

@@ -5,30 +5,30 @@ import time
 
 from models.errors import InputError
 from models.evaluation.drift import Assessment, Pair, assess
-from models.model import Model
-from monitor.journal import history, store
+from models.inference.model import Model
+from monitor.journal import queries, store
 from monitor.journal.entries import Agreement, encode
 
 
 def named_model(db: sqlite3.Connection, name: str) -> Model:
     """By its digest, or as "current" or "previous"."""
     if name not in ("current", "previous"):
-        return history.model(db, name)
-    saved = history.checkpoint(db)
-    digest = saved and (saved.model if name == "current" else saved.previous_model)
+        return queries.model(db, name)
+    saved = queries.checkpoint(db)
+    digest = saved and (saved.memory.model if name == "current" else saved.memory.previous_model)
     if not digest:
         raise InputError(
-            f"the service has no {name} model. It has had {', '.join(history.model_digests(db)) or 'none'}"
+            f"the service has no {name} model. It has had {', '.join(queries.model_digests(db)) or 'none'}"
         )
-    return history.model(db, digest)
+    return queries.model(db, digest)
 
 
 def assess_model(db: sqlite3.Connection, model: Model) -> list[Assessment]:
     """For each target, over the batches that the model ran."""
-    names = [listed.batch.name for listed in history.batches(db) if listed.batch.model == model.digest]
+    names = [listed.batch.name for listed in queries.batches(db) if listed.batch.model == model.digest]
     pairs: dict[str, dict[str, list[Pair]]] = {target.name: {} for target in model.targets}
     for name in names:
-        for result in history.current_results(db, name):
+        for result in queries.current_results(db, name):
             if result.predicted is not None:
                 pair = Pair(result.sample, result.time_min, result.value, result.predicted, result.trusted)
                 pairs[result.target].setdefault(name, []).append(pair)
@@ -43,6 +43,6 @@ def verdict_of(model: Model, assessments: list[Assessment]) -> Agreement:
 def record_verdict(db: sqlite3.Connection, model: Model) -> Agreement:
     """Journal the verdict if it is news. The service raises and clears its `retrain` alarm from that."""
     verdict = verdict_of(model, assess_model(db, model))
-    if verdict != history.agreement(db, model.digest):
+    if verdict != queries.agreement(db, model.digest):
         store.append(db, [store.Record(time.time(), None, store.Kind.AGREEMENT, encode(verdict))])
     return verdict

@@ -15,11 +15,11 @@ from drivers.files import Labels, read_labels
 from drivers.files.cells import NotFoundError
 from drivers.files.results import unit_key
 from models.errors import InputError
-from models.model import Model
+from models.inference.model import Model
 from models.names import id_key
 from models.reading import SOLIDS
 from models.spectrum import Fault
-from monitor.journal import history, store
+from monitor.journal import queries, store
 from monitor.journal.entries import Agreement, Result, encode
 from monitor.lab.agreement import record_verdict
 from monitor.lab.placing import Place, place_rows
@@ -41,13 +41,13 @@ class Imported:
 def read_results(db: sqlite3.Connection, path: Path, targets: Sequence[str], batch: str | None) -> Labels:
     """Unless targets are named, whichever the table has of the latest model's, or of the usual two."""
     if not targets:
-        latest = [history.model(db, digest) for digest in history.model_digests(db)[-1:]]
+        latest = [queries.model(db, digest) for digest in queries.model_digests(db)[-1:]]
         likely = list(dict.fromkeys([*(target.name for model in latest for target in model.targets), *USUAL_TARGETS]))
         targets = [name for name in likely if _has(path, name)] or likely[:1]
     labels = read_labels(path, targets)
     if batch and labels.batch:
         raise InputError(f"{path} names its batches itself: leave out --batch")
-    return replace(labels, batch=(history.find(db, batch).batch.name,) * len(labels)) if batch else labels
+    return replace(labels, batch=(queries.find(db, batch).batch.name,) * len(labels)) if batch else labels
 
 
 def _has(path: Path, target: str) -> bool:
@@ -63,13 +63,13 @@ def import_results(db: sqlite3.Connection, labels: Labels, tolerance_min: float,
     unplaced = [f"{labels.row_name(row)}: {reason}" for row, reason in lost.items()]
     if not places:
         raise InputError(f"no result in {labels.origin} has a partner in the journal. " + ". ".join(unplaced[:3]))
-    load_model = cache(partial(history.model, db))
+    load_model = cache(partial(queries.model, db))
     models = {place.batch.model: load_model(place.batch.model) for place in places if place.batch.model}
     notes = [*labels.notes, *dict.fromkeys(note for model in models.values() for note in _check_units(labels, model))]
     notes += [f"{labels.row_name(place.row)} is kept, but has no sound scan" for place in places if not place.scan]
 
     digest = _digest(labels)
-    earlier = {name: history.results(db, name) for name in {place.batch.name for place in places}}
+    earlier = {name: queries.results(db, name) for name in {place.batch.name for place in places}}
     repeated = any(result.table == digest for results in earlier.values() for result in results)
     standing = {(name, result.sample, result.target): result for name in earlier for result in earlier[name]}
     names = {result.scan: result.sample for results in earlier.values() for result in results if result.scan}
@@ -96,15 +96,15 @@ def import_results(db: sqlite3.Connection, labels: Labels, tolerance_min: float,
 
 def withdraw_sample(db: sqlite3.Connection, name: str, sample: str, reason: str, who: str) -> Agreement | None:
     """Take back a sample's results, as for one that was put at the wrong time or batch."""
-    batch = history.find(db, name).batch
-    standing = history.current_results(db, batch.name)
+    batch = queries.find(db, name).batch
+    standing = queries.current_results(db, batch.name)
     taken = [result for result in standing if id_key(result.sample) == id_key(sample)]
     if not taken:
         others = ", ".join(dict.fromkeys(result.sample for result in standing)) or "none"
         raise InputError(f"batch {batch.name} has no result for sample {sample}; it has results for {others}")
     entries = [replace(result, withdrawn=True, origin=f"withdrawn: {reason}", who=who) for result in taken]
     store.append(db, [store.Record(time.time(), batch.name, store.Kind.RESULT, encode(entry)) for entry in entries])
-    return record_verdict(db, history.model(db, batch.model)) if batch.model else None
+    return record_verdict(db, queries.model(db, batch.model)) if batch.model else None
 
 
 def _results(labels: Labels, place: Place, model: Model | None, sample: str, who: str, digest: str) -> Iterator[Result]:

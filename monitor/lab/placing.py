@@ -10,8 +10,8 @@ import numpy as np
 from drivers.files import Labels
 from drivers.files.times import DAY_S, is_dated, time_of_day_s
 from models.names import id_key
-from monitor.journal import history
-from monitor.journal.entries import Batch, Scanned
+from monitor.journal import queries
+from monitor.journal.entries import Batch, ScanEntry
 from monitor.lab.timeline import Sample, Timeline, named_samples
 
 CLOCK_SLACK_MIN = 1.0  # people note the clock to the minute
@@ -24,7 +24,7 @@ class Place:
     sample: Sample
     named: bool  # whether the journal has the sample's id, from a mark or a scan
     record: int | None  # None where the instrument gave no sound scan
-    scan: Scanned | None
+    scan: ScanEntry | None
 
 
 class Unplaced(Exception):
@@ -59,7 +59,7 @@ def place_rows(db: sqlite3.Connection, labels: Labels, tolerance_min: float) -> 
 class _Finder:
     def __init__(self, db: sqlite3.Connection, labels: Labels, tolerance_min: float) -> None:
         self._labels, self._tolerance_min = labels, tolerance_min
-        self.batches = {listed.batch.name: listed for listed in history.batches(db)}
+        self.batches = {listed.batch.name: listed for listed in queries.batches(db)}
         if labels.batch and all(labels.batch):
             named = set(map(id_key, labels.batch))
             self.batches = {name: listed for name, listed in self.batches.items() if id_key(name) in named}

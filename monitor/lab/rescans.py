@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from models.cut import Reject
 from models.cut.samples import SAMPLES_KEPT, namesake
 from models.names import id_key
-from monitor.journal import history
-from monitor.journal.entries import Batch, Scanned
+from monitor.journal import queries
+from monitor.journal.entries import Batch, ScanEntry
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ def scanned_samples(db: sqlite3.Connection, batch: Batch) -> list[ScannedSample]
         return []
     rejected_up_to = {
         id_key(name): record
-        for record, given in history.inputs(db, batch.name)
+        for record, given in queries.inputs(db, batch.name)
         if isinstance(given, Reject)
         for name in given.samples
     }
     samples = []
-    for scans in _by_sample(history.scans(db, batch.name)):
+    for scans in _by_sample(queries.scans(db, batch.name)):
         first = next(iter(scans.values()))
         name = first.sample or ""
         rejected = tuple(record for record in scans if record < rejected_up_to.get(id_key(name), 0))
@@ -40,9 +40,9 @@ def scanned_samples(db: sqlite3.Connection, batch: Batch) -> list[ScannedSample]
     return samples
 
 
-def _by_sample(scans: Iterable[tuple[int, Scanned]]) -> list[dict[int, Scanned]]:
+def _by_sample(scans: Iterable[tuple[int, ScanEntry]]) -> list[dict[int, ScanEntry]]:
     """By name, as the rules of the cut tell them apart."""
-    samples: list[dict[int, Scanned]] = []
+    samples: list[dict[int, ScanEntry]] = []
     firsts: list[tuple[float, list[str]]] = []
     for record, scan in scans:
         key, recent = id_key(scan.sample or ""), firsts[-SAMPLES_KEPT:]

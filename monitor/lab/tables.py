@@ -20,8 +20,8 @@ from models.evaluation.replay import Script
 from models.optics import Optics
 from models.reading import Reading
 from models.spectrum import Floats, SpectraTable, first_interval_s
-from monitor.journal import history
-from monitor.journal.entries import Batch, Result, Scanned, decode, unpack_absorbance
+from monitor.journal import queries
+from monitor.journal.entries import Batch, Result, ScanEntry, decode, unpack_absorbance
 from monitor.journal.store import Kind
 from monitor.lab.rescans import scanned_samples
 
@@ -32,12 +32,12 @@ def choose_batches(
     db: sqlite3.Connection, names: Sequence[str], last: int | None, labelled: bool = False
 ) -> list[Batch]:
     """Those named and the last few, or else all, oldest first. Only batches with scans, or with results, count."""
-    named = {history.find(db, name).batch.name for name in names}
+    named = {queries.find(db, name).batch.name for name in names}
     query = "SELECT DISTINCT batch FROM records WHERE kind = ?"
     having = {name for (name,) in db.execute(query, (Kind.RESULT,))} if labelled else None
     found = [
         listed.batch
-        for listed in history.batches(db)
+        for listed in queries.batches(db)
         if (listed.summary.scans if having is None else listed.batch.name in having)
     ]
     lacking = "results: add them with `elucut batch import`" if labelled else "scans"
@@ -70,8 +70,8 @@ def batch_tables(
     db: sqlite3.Connection, batches: Sequence[Batch], labelled: bool = False, with_rejected: bool = False
 ) -> Iterator[SpectraTable]:
     """Each batch's scans, or only those with a result. Every table has the same columns of results."""
-    results = {batch.name: history.current_results(db, batch.name) for batch in batches}
-    units, axes = result_units(results), history.axes(db)
+    results = {batch.name: queries.current_results(db, batch.name) for batch in batches}
+    units, axes = result_units(results), queries.axes(db)
     select = "SELECT number, body, data FROM records WHERE"
     for batch in batches:
         samples = scanned_samples(db, batch)
@@ -97,7 +97,7 @@ def _table(
     rejected: Collection[int],
 ) -> SpectraTable:
     """A scan that was faulted or rejected keeps its row but not its numbers, so nothing takes it for a measurement."""
-    scans = {record: decode(Scanned, body) for record, body, _ in rows}
+    scans = {record: decode(ScanEntry, body) for record, body, _ in rows}
     axis = axes[scans[rows[-1][0]].axis]
     absorbance = np.full((len(rows), len(axis)), np.nan)
     for spectrum, scan, (record, _, data) in zip(absorbance, scans.values(), rows, strict=True):
@@ -118,10 +118,10 @@ def _table(
 
 def batch_script(db: sqlite3.Connection, batch: Batch) -> Script:
     """What the service was told, with the rows of the batch's table. A recorded batch is armed at its start."""
-    scans = history.scans(db, batch.name)
+    scans = queries.scans(db, batch.name)
     told: list[tuple[int, int | None, Input]] = [
         *((record, row, scan.observed(Reading({}))) for row, (record, scan) in enumerate(scans)),
-        *((record, None, given) for record, given in history.inputs(db, batch.name)),
+        *((record, None, given) for record, given in queries.inputs(db, batch.name)),
     ]
     if not batch.rules:
         interval_s = first_interval_s(np.array([scan.drawn_s for _, scan in scans]))
@@ -156,7 +156,7 @@ def export_scans(db: sqlite3.Connection, batches: Sequence[Batch], labelled: boo
 
 def export_results(db: sqlite3.Connection, batches: Sequence[Batch], stream: TextIO) -> None:
     """The current results as a laboratory's table, with a row for each sample."""
-    results = {batch.name: history.current_results(db, batch.name) for batch in batches}
+    results = {batch.name: queries.current_results(db, batch.name) for batch in batches}
     units = result_units(results)
     samples: dict[tuple[str, str], dict[str, float]] = {}
     for batch, found in results.items():

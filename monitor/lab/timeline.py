@@ -7,7 +7,8 @@ from math import inf
 import numpy as np
 
 from models.names import id_key
-from monitor.journal.entries import Batch, Happening, Scanned, decode
+from monitor.journal import queries
+from monitor.journal.entries import Batch, ScanEntry, decode
 from monitor.journal.store import Kind
 from monitor.lab.rescans import scanned_samples
 
@@ -21,7 +22,7 @@ class Sample:
     record: int | None = None  # of the scan that stands for it, or else of its last, where scans bear the name
 
 
-def drawn_min(batch: Batch, scan: Scanned) -> float:
+def drawn_min(batch: Batch, scan: ScanEntry) -> float:
     return batch.minutes(scan.drawn_s)
 
 
@@ -29,9 +30,7 @@ def named_samples(db: sqlite3.Connection, batch: Batch) -> dict[str, list[Sample
     """The operator's marks and the at-line scans, by id. Where both have an id, the scan is of that very sample."""
     marked: dict[str, list[Sample]] = {}
     scanned: dict[str, list[Sample]] = {}
-    query = "SELECT body FROM records WHERE batch = ? AND kind = ? AND json_extract(body, '$.kind') = 'sample'"
-    for (body,) in db.execute(query, (batch.name, Kind.EVENT)):
-        mark = decode(Happening, body)
+    for mark in queries.events_of_kind(db, "sample", batch.name):
         name = mark.details["sample"]
         marked.setdefault(id_key(name), []).append(Sample(name, mark.time_min or 0.0))
     for found in scanned_samples(db, batch):
@@ -45,7 +44,7 @@ class Timeline:
         query = "SELECT number, time, body FROM records WHERE batch = ? AND kind = ? ORDER BY number"
         rows = db.execute(query, (batch.name, Kind.SCAN)).fetchall()
         self._records = [record for record, _, _ in rows]
-        self._scans = [decode(Scanned, body) for _, _, body in rows]
+        self._scans = [decode(ScanEntry, body) for _, _, body in rows]
         self._void = {
             record for sample in scanned_samples(db, batch) for record in sample.records if record != sample.standing
         }
@@ -62,7 +61,7 @@ class Timeline:
     def gap_min(self, time_min: float) -> float:
         return float(np.abs(self._drawn_min - time_min).min(initial=inf))
 
-    def scan_of(self, sample: Sample, tolerance_min: float) -> tuple[int, Scanned] | tuple[None, None]:
+    def scan_of(self, sample: Sample, tolerance_min: float) -> tuple[int, ScanEntry] | tuple[None, None]:
         """The sample's own scan, or else the nearest sound one, and by preference one that the model trusted."""
         if sample.record:
             near = [self._records.index(sample.record)]

@@ -12,6 +12,9 @@ from queue import Full, Queue
 import structlog
 from structlog import dev, processors, stdlib
 
+from models.reasons import Why
+from monitor.core.messages import Crashed
+
 LINES_BUFFERED = 1000
 
 
@@ -45,3 +48,9 @@ def logging_to_stderr() -> Iterator[None]:
         with suppress(Full):
             lines.put_nowait(None)
         writer.join(0.2)
+
+
+def crashed(error: BaseException) -> Crashed:
+    """For any thread: a failure there must not pass in silence."""
+    structlog.get_logger().error("internal failure", exc_info=error)
+    return Crashed(Why.QUOTED(text=f"{type(error).__name__}: {error}"))

@@ -1,235 +1,237 @@
-"""The loop: the one thread that decides. Other threads only post work to it and read its snapshots.
+"""The loop: the one thread that steps the core. Other threads only post messages to it and read its snapshots.
 
-    source ──▶ feed ──┐                          ┌──▶ recorder ──▶ journal
-    broker, ctl, page ┼──▶ inbox ──▶ column ─────┼──▶ announcer ──▶ broker
-    ticks ────────────┘                          └──▶ status ──▶ page, metrics
+    source thread ──────┐                       ┌──▶ recorder ──▶ journal
+    broker, ctl, page ──┼──▶ inbox ──▶ core ────┼──▶ outputs
+    the clocks ─────────┘                       └──▶ snapshot ──▶ page, metrics
 
-Each turn does one piece of work, commits what it recorded, and only then announces it.
+Each turn takes one message, commits what the core recorded, and only then announces it.
 """
 
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict
-from functools import partial
-from queue import Empty, SimpleQueue
+from dataclasses import replace
+from threading import Thread
 
-import structlog
-
-from config.settings import Settings
-from drivers.source import BatchEnds, BatchStarts, Delivery, Exhausted, Notice, Scan, Source
-from models.cut import Refused
-from models.predict import read
-from monitor import alarms
-from monitor.clock import SteadyClock
-from monitor.journal import history
-from monitor.journal.checkpoint import Checkpoint
+from drivers.sources.source import BatchStarts, Delivery, Exhausted, Scan, Source, Waiting
+from models.inference.model import Model
+from models.inference.predict import read
+from monitor.core.batches import next_deadline_s
+from monitor.core.messages import (
+    Clocks,
+    Crashed,
+    Entry,
+    Input,
+    Job,
+    JobDone,
+    Order,
+    Reply,
+    ScansLost,
+    Stopping,
+    Surroundings,
+    Verb,
+)
+from monitor.core.state import State
+from monitor.core.step import step
+from monitor.journal import queries
+from monitor.journal.checkpoint import Cursor
+from monitor.journal.writer import Writer
+from monitor.outputs.output import Output
+from monitor.outputs.snapshot import Snapshot
 from monitor.service import systemd
-from monitor.service.announcer import WILL, Announcer
-from monitor.service.broker import Broker
-from monitor.service.column import Column
-from monitor.service.desk import Desk
-from monitor.service.feed import Feed
-from monitor.service.lookout import Lookout
+from monitor.service.clock import SteadyClock
+from monitor.service.disk_watch import DiskWatch
+from monitor.service.gate import IDS_REMEMBERED, Gate
+from monitor.service.inbox import Arrival, Inbox
+from monitor.service.models import find_model, read_scan
 from monitor.service.recorder import Recorder
-from monitor.service.status import Status
+from monitor.service.source_thread import SourceThread
 
 TICK_S = 0.2
 DISK_PATIENCE_S = 0.25
+OUTPUT_PATIENCE_S = 1.5  # at the start and at the end
 CHECKPOINT_EVERY_S = 10.0
 WATCHDOG_EVERY_S = 1.0
-REHEARSAL_LEAD = 200  # scans that a rehearsal may be ahead of the disk, so that a fast one commits many at a time
-BROKER_PATIENCE_S = 1.5  # at the start and at the end
-
-log = structlog.get_logger()
+PLAYBACK_LEAD = 200  # scans that a playback may be ahead of the disk, so that a fast one commits many at a time
 
 
 class Service:
     def __init__(
-        self, settings: Settings, db: sqlite3.Connection, memory: Checkpoint, source: Source, clock: SteadyClock
+        self,
+        state: State,
+        models: dict[str, Model],
+        db: sqlite3.Connection,
+        cursors: dict[str, Cursor],
+        source: Source,
+        clock: SteadyClock,
     ) -> None:
-        self.stopping = False
-        self._memory, self._clock = memory, clock
-        self._inbox: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        post = self._inbox.put
-        batch = history.find(db, memory.batch).batch if memory.batch else None
-        names, known_ids = history.batch_names(db), Desk.known_ids(db)
-        samples = history.sample_names(db, batch.name) if batch else []
-        self._recorder = Recorder(db, settings.state_dir, memory, partial(post, lambda: None))
-        self.column = Column(settings, memory, self._recorder, batch, names, samples)
-        self._feed = Feed(source, post, self._take, self.report_bug)
-        self.desk = Desk(self.column, self._feed, known_ids, self._inbox, self._snapshot)
-        self._broker = Broker(settings.mqtt, settings.topic, WILL, post, self._commanded)
-        self._broker.delivered_seq = memory.delivered_seq
-        self._announcer = Announcer(self._broker, self.column)
-        self._lookout = Lookout(self.column, self._feed, self._broker, self._recorder.writer)
-        self._scans = self._invalid_scans = 0
-        self._has_new_reading = False
+        settings = state.settings
+        self.state, self.snapshot = state, Snapshot(state, time.monotonic())
+        self.stopping, self.inbox = False, Inbox()
+        self.outputs: dict[str, Output] = {}
+        self._models, self._cursors, self._source, self._clock = models, cursors, source, clock
+        self._writer = Writer(settings.state_dir, self.inbox.wake)
+        self._recorder = Recorder(db, self._writer, state.event_seq - min(one.event_seq for one in cursors.values()))
+        # A command that is repeated just after a restart is still a repeat.
+        ids = [event.details["id"] for event in queries.latest_events(db, IDS_REMEMBERED) if event.kind == "command"]
+        self._gate = Gate(ids, closed_routes=() if settings.mqtt.commands else ("mqtt",))
+        self._source_thread = SourceThread(source, self.inbox.post)
+        self._disk = DiskWatch(settings, lambda: self.state.model)
+        self._asked: dict[str | None, tuple[Arrival, Verb]] = {}
+        self._replies: list[Reply] = []
         self._ticket = 0  # of the last write that changed the decision
         self._delivery_ticket: int | None = None  # of the write that the source is waiting for
         self._saved_at_s = self._watchdog_at_s = 0.0
-        self.status = self._snapshot()
 
-    def run(self, open_doors: Callable[[], None]) -> None:
-        """`open_doors` is called once the status is worth showing."""
+    def clocks(self) -> Clocks:
+        """A playback's time moves only with its deliveries."""
+        return Clocks(self.state.now_s if self.state.settings.source.playback else self._clock.now_s(), time.time())
+
+    def give(self, given: Input) -> None:
+        """Step the core, and see to its records."""
+        self.state, records = step(self.state, given)
+        for record in records:
+            match record:
+                case Entry():
+                    self._recorder.add(record, self.state.wall_s, self._models)
+                case Reply():
+                    self._replies.append(record)
+                case Job() if record.order.command.action is Verb.LOAD_MODEL:
+                    Thread(target=self._load_model, args=(self.state, record.order), name="model", daemon=True).start()
+                case Job():
+                    self._source_thread.perform(record.order)
+
+    def run(self, open_doors: Callable[[], None]) -> bool:
+        """`open_doors` is called once there is something to show. Gives whether the journal took every record."""
+        cleanly = False
         try:
-            # A fast rehearsal would be half over before the broker had answered.
-            self._turn_until(lambda: not self._broker.connecting)
+            self._disk.start()
+            self._wait_for_outputs()  # a fast playback would be half over before the broker had answered
             open_doors()
-            self._feed.start()
+            self._source_thread.start()
             systemd.notify("READY=1")
             while not self.stopping:
-                self._turn()
-            self._memory.stopped_cleanly = True
+                self._turn(TICK_S)
+            cleanly = True
         finally:
-            self._leave()
+            self._leave(cleanly)
+        return not self._writer.holds_records
 
-    def report_bug(self, error: BaseException) -> None:
-        """For any thread: a failure there must not pass in silence."""
-        log.error("internal failure", exc_info=error)
-        self._inbox.put(partial(self._lookout.latch, "internal", f"{type(error).__name__}: {error}"))
-
-    def _turn(self) -> None:
-        try:
-            work = self._inbox.get(timeout=TICK_S)
-        except Empty:
-            work = None
-        if not self._memory.rehearsal:
-            self.column.advance(self._clock.now_s())
-        if work:
-            work()
+    def _turn(self, patience_s: float) -> None:
+        message = self.inbox.take(patience_s)
+        self.give(self.clocks())
+        self._look_around()
+        match message:
+            case Arrival():
+                self._admit(message)
+            case JobDone() | Crashed():
+                self.give(message)
+            case _ if message and not self.state.stopping:
+                self._take(message)
         self._conclude()
 
+    def _wait_for_outputs(self) -> None:
+        deadline_s = time.monotonic() + OUTPUT_PATIENCE_S
+        self._turn(0)
+        while time.monotonic() < deadline_s and (
+            self._recorder.is_writing or any(one.busy for one in self.outputs.values())
+        ):
+            self._turn(0.05)
+
+    def _look_around(self) -> None:
+        troubles = dict(self._disk.troubles)
+        for output in self.outputs.values():
+            troubles |= output.troubles
+        if trouble := self._writer.trouble:
+            troubles["journal_failing"] = trouble
+        elif lost := self._writer.take_losses():
+            self.give(ScansLost(lost))
+        around = Surroundings(self._source.interval_s, self._source_thread.failure, self._source.unready, troubles)
+        if around != self.state.around:
+            self.give(around)
+
+    def _admit(self, arrival: Arrival) -> None:
+        command = self._gate.admit(arrival.payload, arrival.route, time.time(), time.monotonic(), arrival.retained)
+        if isinstance(command, Reply):
+            arrival.answer(command)
+        else:
+            self._asked[command.id] = arrival, command.action
+            self.give(Order(command, arrival.route))
+
+    def _load_model(self, state: State, order: Order) -> None:
+        done, model = find_model(state, order)
+        if model:
+            self._models[model.digest] = model
+        self.inbox.post(done)
+
+    def _take(self, delivery: Delivery) -> None:
+        # However far a playback runs ahead, it announces every decision that a batch in real time would.
+        while not isinstance(delivery, BatchStarts) and self.state.now_s < delivery.time_s:
+            due_s = next_deadline_s(self.state)
+            self.give(Clocks(min(due_s, delivery.time_s), time.time()))
+            if due_s <= delivery.time_s:
+                self._conclude()
+        if isinstance(delivery, Scan):
+            state, model = self.state, self._models.get(self.state.model or "")
+            if model and state.settings.source.playback and not state.scans:
+                read(model, delivery.spectrum)  # a file on the wrong axis is bad input, not a blind spell
+            self.give(read_scan(model, delivery, state.previous))
+        elif isinstance(delivery, Exhausted):
+            self.stopping = True
+        elif not isinstance(delivery, Waiting):
+            self.give(delivery)
+        self._delivery_ticket = self._writer.submitted + self._recorder.pending
+
     def _conclude(self) -> None:
-        self._lookout.review()
-        self._commit()
-        self._announce()
-        self._broker.tend()
+        recorder, writer, state = self._recorder, self._writer, self.state
+        if recorder.pending or time.monotonic() - self._saved_at_s > CHECKPOINT_EVERY_S:
+            ticket = self._commit()
+            if self._replies or state.decision != self.snapshot.state.decision:
+                self._ticket = ticket
+                writer.wait(ticket, DISK_PATIENCE_S)
+        events, model = recorder.recorded_events(), self._models.get(state.model or "")
+        recorded = writer.committed >= self._ticket
+        self.snapshot = Snapshot(state, time.monotonic(), model, recorded, recorder.unrecorded_events())
+        for output in self.outputs.values():
+            output.update(self.snapshot, events)
+        while self._replies:
+            reply = self._replies.pop(0)
+            arrival, action = self._asked.pop(reply.id)
+            arrival.answer(
+                replace(reply, status=self.snapshot.as_json()) if reply.ok and action is Verb.STATUS else reply
+            )
+        # A source forgets a scan when asked for the next, so it is asked once the scan is safe, or never will be.
+        awaited, lead = self._delivery_ticket, PLAYBACK_LEAD * state.settings.source.playback
+        if awaited is not None and (writer.committed + lead >= awaited or writer.trouble):
+            self._delivery_ticket = None
+            self._source_thread.proceed()
         if time.monotonic() - self._watchdog_at_s >= WATCHDOG_EVERY_S:
             self._watchdog_at_s = time.monotonic()
             systemd.notify("WATCHDOG=1")
 
-    def _turn_until(self, done: Callable[[], bool]) -> None:
-        deadline_s = time.monotonic() + BROKER_PATIENCE_S
-        self._turn()
-        while not done() and time.monotonic() < deadline_s:
-            self._turn()
+    def _commit(self) -> int:
+        """An output that is switched off owes no events, but keeps its count of messages."""
+        self._saved_at_s, seq = time.monotonic(), self.state.event_seq
+        cursors = {
+            name: self.outputs[name].cursor if name in self.outputs else Cursor(event_seq=seq, messages=old.messages)
+            for name, old in self._cursors.items()
+        }
+        return self._recorder.commit(self.state, self._clock.moment(), cursors)
 
-    def _take(self, delivery: Delivery) -> None:
-        if self.stopping:  # nothing may be decided after the farewell
-            return
-        column = self.column
-        # However fast a rehearsal plays, it announces every decision that a batch in real time would.
-        if self._memory.rehearsal and not isinstance(delivery, BatchStarts):
-            column.advance(delivery.time_s, after_each=self._conclude)
-        match delivery:
-            case Scan():
-                if self._memory.rehearsal and column.model and not self._scans:
-                    read(column.model, delivery.spectrum)  # a file on the wrong axis is bad input, not a blind spell
-                self._scans += 1
-                if column.observe(delivery, self._feed.interval_s):
-                    self._has_new_reading = True
-                    self._invalid_scans += (column.reading or delivery.spectrum).fault is not None
-            case BatchStarts():
-                with suppress(Refused):
-                    column.end()
-                self._memory.now_s = delivery.time_s
-                column.start(delivery.batch, self._feed.interval_s)
-            case BatchEnds():
-                with suppress(Refused):  # an operator may have ended it early
-                    column.end()
-            case Notice():
-                column.tell("notice", delivery.text)
-                if delivery.needs_attention:
-                    self._lookout.latch("misnamed_file" if delivery.misnamed else "source_notice", delivery.text)
-            case Exhausted():
-                self.stopping = True
-        self._delivery_ticket = self._recorder.writer.submitted + self._recorder.pending
-
-    def _commanded(self, payload: bytes, retained: bool) -> None:
-        self.desk.post(payload, "mqtt", lambda reply: self._broker.tell("command/reply", asdict(reply)), retained)
-
-    def _commit(self) -> None:
-        memory, recorder = self._memory, self._recorder
-        if recorder.pending or time.monotonic() - self._saved_at_s > CHECKPOINT_EVERY_S:
-            memory.moment, memory.delivered_seq = self._clock.moment(), self._broker.delivered_seq
-            self._saved_at_s = time.monotonic()
-            ticket = recorder.commit()
-            if self.column.decided_min is not None or self.desk.owes_replies:
-                self._ticket = ticket
-                recorder.writer.wait(ticket, DISK_PATIENCE_S)
-
-    def _announce(self) -> None:
-        recorder, writer = self._recorder, self._recorder.writer
-        self._announcer.decision(recorded=writer.committed >= self._ticket)
-        self.status = status = self._snapshot()
-        self._announcer.plc(status)
-        if self._has_new_reading:
-            self._has_new_reading = False
-            self._announcer.reading(status)
-        self._announcer.alarms(status)
-        self._pass_on_events()
-        for event in recorder.unrecorded_events():
-            self._broker.tell("event", event)
-        self.desk.send_replies()
-        # A source forgets a scan when asked for the next, so it is asked once the scan is safe, or never will be.
-        ticket, lead = self._delivery_ticket, REHEARSAL_LEAD if self._memory.rehearsal else 0
-        if ticket is not None and (writer.committed + lead >= ticket or writer.trouble):
-            self._delivery_ticket = None
-            self._feed.proceed()
-
-    def _pass_on_events(self) -> None:
-        for event in self._recorder.recorded_events():
-            self._broker.deliver(event)
-
-    def _snapshot(self) -> Status:
-        column, memory = self.column, self._memory
-        function_check = column.mode != "control" or memory.cut.force is not None or self._feed.performing
-        return Status(
-            taken_s=time.monotonic(),
-            column=column.settings.column,
-            mode=column.mode,
-            rehearsal=memory.rehearsal,
-            decision=column.decision,
-            health=alarms.health(memory.alarms, function_check=function_check),
-            alarms=dict(memory.alarms),
-            batch=column.batch,
-            summary=memory.summary,
-            cut=memory.cut,
-            now_s=memory.now_s,
-            model=column.model,
-            scan=column.scan,
-            reading=None if self._lookout.silent_s else column.reading,
-            broker_connected=self._broker.connected and not self._broker.trouble,
-            scans=self._scans,
-            invalid_scans=self._invalid_scans,
-        )
-
-    def _leave(self) -> None:
-        """Say that nothing is to be obeyed, deliver what is pending, and go. Every wait is bounded: 4 s in all."""
+    def _leave(self, cleanly: bool) -> None:
+        """Say that nothing is to be obeyed, deliver what is pending, and go. Every wait is bounded: 4.25 s in all."""
         systemd.notify("STOPPING=1")
-        self.stopping = True
-        recorder, broker = self._recorder, self._broker
-        self.desk.close()
-        self.column.tell("service", "the service has stopped")
-        recorded = recorder.writer.wait(recorder.commit(), DISK_PATIENCE_S)
-        deadline_s = time.monotonic() + BROKER_PATIENCE_S
-        broker.retry_now()  # it may be back by now, and still hold a decision from before it went
-        while broker.connecting and time.monotonic() < deadline_s:
-            self._work_briefly()
-        self._announcer.farewell(recorded=recorded)
-        while broker.connected and time.monotonic() < deadline_s:
-            self._pass_on_events()
-            if broker.drained and recorder.writer.settled:
-                break
-            self._work_briefly()
-        broker.close()
-        self._memory.moment, self._memory.delivered_seq = self._clock.moment(), broker.delivered_seq
-        recorder.commit()
-        recorder.writer.close(timeout_s=1.5)
-        self._feed.close(timeout_s=0.5)
-
-    def _work_briefly(self) -> None:
-        with suppress(Empty):
-            self._inbox.get(timeout=0.05)()
+        self.give(Stopping(cleanly))
+        self._conclude()
+        writer = self._writer
+        if writer.trouble and not writer.insist(DISK_PATIENCE_S):
+            writer.drop_scans()
+            self.give(ScansLost(writer.take_losses()))
+            self._commit()
+            writer.insist(DISK_PATIENCE_S)
+        self._wait_for_outputs()
+        for output in self.outputs.values():
+            output.close()
+        self._commit()
+        writer.close(timeout_s=1.5)
+        self._source_thread.close(timeout_s=0.5)

@@ -1,21 +1,26 @@
-"""Gathers what one turn of the loop has to record, and lets each event out once it is on disk."""
+"""Turns the core's entries into the journal's records, and lets each event out once it is on disk."""
 
 import sqlite3
-import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
 
 import structlog
 
-from models.model import Model, dump_model
-from models.spectrum import Floats
-from monitor.clock import stamp
-from monitor.journal import history
-from monitor.journal.checkpoint import Checkpoint
-from monitor.journal.entries import Batch, Happening, encode, pack_axis
+from models.inference.model import Model, dump_model
+from monitor.core.messages import Entry, ModelFacts
+from monitor.core.state import State
+from monitor.journal import queries
+from monitor.journal.checkpoint import Checkpoint, Cursor, Moment, StoredMemory
+from monitor.journal.entries import (
+    Batch,
+    EventEntry,
+    ScanEntry,
+    Summary,
+    encode,
+    encode_input,
+    pack_absorbance,
+    pack_axis,
+)
 from monitor.journal.store import Kind, Record
 from monitor.journal.writer import Writer
 
@@ -23,60 +28,61 @@ log = structlog.get_logger()
 
 
 class Recorder:
-    def __init__(self, db: sqlite3.Connection, state_dir: Path, memory: Checkpoint, wake: Callable[[], None]) -> None:
-        self._memory = memory
-        self._stored = {*history.axes(db), *history.model_digests(db)}
+    def __init__(self, db: sqlite3.Connection, writer: Writer, undelivered: int) -> None:
+        """It begins by letting out the last few events again, which some output had not delivered."""
+        self._writer = writer
+        self._stored = {*queries.axes(db), *queries.model_digests(db)}
         self._records: list[Record] = []
-        undelivered = history.latest_events(db, memory.event_seq - memory.delivered_seq)
-        self._held = deque((0, event) for event in undelivered)  # each with the ticket that it waits for
-        self._previewed_seq = memory.event_seq
-        self.writer = Writer(db, state_dir, wake)
+        self._held = deque((0, event) for event in queries.latest_events(db, undelivered))  # with the ticket awaited
 
     @property
     def pending(self) -> bool:
         return bool(self._records)
 
-    def add(self, kind: Kind, body: str, data: bytes = b"") -> None:
-        self._records.append(Record(time.time(), self._memory.batch, kind, body, data))
+    @property
+    def is_writing(self) -> bool:
+        """Whether events are on their way to a disk that can be expected to take them."""
+        return bool(self._held) and not self._writer.trouble
 
-    def add_axis(self, axis: Floats) -> str:
-        digest, data = pack_axis(axis)
-        self._add_once(Kind.AXIS, digest, data)
-        return digest
+    def add(self, entry: Entry, wall_s: float, models: Mapping[str, Model]) -> None:
+        def record(kind: Kind, body: str, data: bytes = b"") -> None:
+            self._records.append(Record(wall_s, entry.batch, kind, body, data))
 
-    def add_model(self, model: Model) -> None:
-        self._add_once(Kind.MODEL, model.digest, dump_model(model).encode())
+        match body := entry.body:
+            case ModelFacts():
+                self._add_once(Record(wall_s, None, Kind.MODEL, body.digest, dump_model(models[body.digest]).encode()))
+            case ScanEntry():
+                assert entry.spectrum
+                if body.axis not in self._stored:
+                    self._add_once(Record(wall_s, None, Kind.AXIS, *pack_axis(entry.spectrum.axis)))
+                record(Kind.SCAN, encode(body), pack_absorbance(entry.spectrum.absorbance))
+            case EventEntry():
+                log.info(body.text, kind=body.kind, batch=body.batch, time_min=body.time_min)
+                self._held.append((self._writer.submitted + 1, body))
+                record(Kind.EVENT, encode(body))
+            case Batch():
+                record(Kind.BATCH, encode(body))
+            case Summary():
+                record(Kind.SUMMARY, encode(body))
+            case _:
+                record(Kind.INPUT, encode_input(body))
 
-    def _add_once(self, kind: Kind, digest: str, data: bytes) -> None:
-        if digest not in self._stored:
-            self._stored.add(digest)
-            self._records.append(Record(time.time(), None, kind, digest, data))
+    def _add_once(self, record: Record) -> None:
+        if record.body not in self._stored:
+            self._stored.add(record.body)
+            self._records.append(record)
 
-    def add_event(self, batch: Batch | None, time_s: float, kind: str, text: str, details: dict[str, Any]) -> None:
-        self._memory.event_seq += 1
-        time_min, name = (batch.minutes(time_s), batch.plant_name) if batch else (None, None)
-        event = Happening(self._memory.event_seq, stamp(time.time()), time_min, name, kind, text, details)
-        self._records.append(Record(time.time(), batch.name if batch else None, Kind.EVENT, encode(event)))
-        self._held.append((self.writer.submitted + 1, event))
-
-    def commit(self) -> int:
+    def commit(self, state: State, moment: Moment, cursors: dict[str, Cursor]) -> int:
         records, self._records = self._records, []
-        return self.writer.write(records, encode(self._memory))
+        checkpoint = Checkpoint(memory=StoredMemory.model_validate(state), moment=moment, cursors=cursors)
+        return self._writer.write(records, checkpoint.model_dump_json(), state.event_seq)
 
-    def recorded_events(self) -> Iterator[dict[str, Any]]:
+    def recorded_events(self) -> list[EventEntry]:
         """Only these may show their `seq`: a number that is not on disk could be given out again after a crash."""
-        while self._held and self._held[0][0] <= self.writer.committed:
-            yield self._message(self._held.popleft()[1])
+        events = []
+        while self._held and self._held[0][0] <= self._writer.committed:
+            events.append(self._held.popleft()[1])
+        return events
 
-    def unrecorded_events(self) -> Iterator[dict[str, Any]]:
-        """While the disk fails, events go ahead without a number. They follow with one when it recovers."""
-        if self.writer.trouble and self._previewed_seq < self._memory.event_seq:
-            for _, event in self._held:
-                if event.seq > self._previewed_seq:
-                    yield self._message(event) | {"seq": None}
-            self._previewed_seq = self._memory.event_seq
-
-    def _message(self, event: Happening) -> dict[str, Any]:
-        if event.seq > self._previewed_seq:
-            log.info(event.text, kind=event.kind, batch=event.batch, time_min=event.time_min)
-        return asdict(event)
+    def unrecorded_events(self) -> tuple[EventEntry, ...]:
+        return tuple(event for _, event in self._held) if self._writer.trouble else ()

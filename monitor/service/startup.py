@@ -1,4 +1,4 @@
-"""Starting the service, and taking up where the last one left off."""
+"""Starting the service: what it remembers, and what it is wired to."""
 
 import fcntl
 import signal
@@ -6,27 +6,36 @@ import socket
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import structlog
 
 from config.settings import Settings
-from drivers.registry import open_source
-from models.cut import Doubt, Phase
+from drivers.sources.registry import is_rehearsal, open_source
 from models.errors import InputError
-from monitor.clock import SteadyClock, carry_on
-from monitor.journal import history, store
-from monitor.journal.checkpoint import Checkpoint
-from monitor.journal.writer import BEHIND_MARK
-from monitor.service import control, http
-from monitor.service.broker import new_client
-from monitor.service.column import Column
-from monitor.service.fitness import configured_model, remembered_model
+from models.inference.model import Model
+from models.names import id_key
+from monitor.core.messages import ScansLost, Started, Surroundings
+from monitor.core.state import Memory, State
+from monitor.journal import queries, store
+from monitor.journal.checkpoint import Checkpoint, Cursor
+from monitor.journal.entries import decode
+from monitor.journal.reserve import Reserve
+from monitor.outputs import http
+from monitor.outputs.broker import new_client
+from monitor.outputs.mqtt import open_mqtt
+from monitor.outputs.output import OpenOutput
+from monitor.service import control_socket
+from monitor.service.clock import SteadyClock, carry_on
+from monitor.service.logs import crashed
 from monitor.service.loop import Service
+from monitor.service.models import check_fitness, configured_model, facts
 
-UNSAVED_DECISIONS = 100_000  # days of heartbeats: after a crash `seq` jumps by this, so that it never repeats
+OUTPUTS: dict[str, OpenOutput] = {"mqtt": open_mqtt}
+UNSAVED_MESSAGES = 100_000  # days of heartbeats: after a crash an output's count jumps by this, and never repeats
 
 
 @contextmanager
@@ -41,62 +50,100 @@ def sole_use(state_dir: Path) -> Iterator[None]:
         yield
 
 
-def serve(settings: Settings) -> None:
-    """Run until told to stop, or until a rehearsal has played to its end."""
+def serve(settings: Settings) -> bool:
+    """Run until told to stop, or until a playback has ended. Gives whether the journal took every record."""
     configured = configured_model(settings)
     # A bad certificate or password file stops us here, before anything is recorded or published.
     new_client(settings.mqtt)
     settings.http.password()
     with sole_use(settings.state_dir), http.bind(settings.http) as listener, store.explained(settings.state_dir):
-        db = store.connect(settings.state_dir, create=True)
-        memory = recall(db, settings)
-        remembered = remembered_model(db, memory, settings, configured)
-        offset_s, gap_known = carry_on(memory.moment, SteadyClock().moment()) if memory.event_seq else (0.0, True)
-        clock = SteadyClock(offset_s)
-        resume = (history.find(db, memory.batch).batch.plant_name, memory.scanned_s) if memory.batch else None
-        source = open_source(settings.source, settings.state_dir, clock.now_s, resume)
-
-        service = Service(settings, db, memory, source, clock)
-        column = service.column
-        threading.excepthook = lambda failure: service.report_bug(failure.exc_value or failure.exc_type())
+        with closing(_open_journal(settings.state_dir)) as db:
+            service = _assemble(db, settings, configured)
+        threading.excepthook = lambda failure: service.inbox.post(crashed(failure.exc_value or failure.exc_type()))
         for number in signal.SIGTERM, signal.SIGINT:
             signal.signal(number, lambda *_: setattr(service, "stopping", True))
-        _take_up(column, (settings.state_dir / BEHIND_MARK).exists(), gap_known)
-        if not memory.rehearsal:
-            column.advance(clock.now_s())
-            memory.scanned_s = memory.now_s
-        crashed, memory.stopped_cleanly = not memory.stopped_cleanly, False
-        memory.decision_seq += UNSAVED_DECISIONS * crashed
-        text = f"the service has {'restarted after a crash or power cut' if crashed else 'started'}"
-        column.tell("service", text, mode=settings.mode)
-        column.adopt_models(remembered, configured)
-        # After a crash nobody has asked for a batch, and the wash may be on the column.
-        if settings.arm_on_start and not (crashed or memory.batch or memory.rehearsal):
-            column.start(None, source.interval_s)
-
-        service.run(partial(_open_doors, service, settings, listener))
+        return service.run(partial(_open_doors, service, listener))
 
 
-def _open_doors(service: Service, settings: Settings, listener: socket.socket) -> None:
-    control.listen(settings.state_dir, partial(service.desk.submit, "ctl"))
-    http.serve(listener, settings, lambda: service.status, partial(service.desk.submit, "page"))
-    structlog.get_logger().info("serving", page=http.address(listener), topic=settings.topic)
+def _open_journal(state_dir: Path) -> sqlite3.Connection:
+    try:
+        return store.connect(state_dir, create=True)
+    except sqlite3.OperationalError:  # on a full disk it can still be read, and is written once there is room
+        return store.connect(state_dir, alone=True)
 
 
-def recall(db: sqlite3.Connection, settings: Settings) -> Checkpoint:
-    memory = history.checkpoint(db) or Checkpoint(settings.source.rehearsal, SteadyClock().moment())
-    if memory.rehearsal != settings.source.rehearsal:
-        held = "rehearsals" if memory.rehearsal else "real batches"
+def _salvage(db: sqlite3.Connection, state_dir: Path) -> tuple[str, ...]:
+    """Move the events that waited in the reserve into the journal. Gives the batches whose scans waited too."""
+    saved, reserve = queries.checkpoint(db), Reserve(state_dir)
+    if kept := list(reserve.kept(saved.memory.event_seq if saved else 0)):
+        reserve.give_room()
+        with suppress(sqlite3.Error):
+            store.append(db, [record for waiting in kept for record in waiting.records], kept[-1].checkpoint)
+            return tuple(sorted({batch for waiting in kept for batch in waiting.scanned}))
+    return ()
+
+
+def recall(db: sqlite3.Connection, settings: Settings, configured: Model | None) -> tuple[State, dict[str, Model]]:
+    """The core as the last service left it, and the models that it may use, by digest."""
+    saved = queries.checkpoint(db)
+    memory = decode(Memory, saved.memory.model_dump_json(by_alias=True)) if saved else Memory()
+    batch = queries.find(db, memory.batch_name).batch if memory.batch_name else None
+    models = {configured.digest: configured} if configured else {}
+    # An open batch keeps its model, and one loaded by command stays until the settings name another.
+    if memory.model and (batch or (configured and configured.digest) == memory.configured_model):
+        kept = models[memory.model] = queries.model(db, memory.model)
+        in_force = settings.model_copy(update={"mode": batch.mode, "cut": batch.rules}) if batch else settings
+        check_fitness(kept, in_force, f"model {kept.digest}, in use before the restart")
+    return State(
+        **vars(memory),
+        settings=settings,
+        software=version("elucut"),
+        around=Surroundings(interval_s=0.0),
+        batch=batch,
+        batch_names=frozenset(queries.batch_names(db)),
+        sample_names={id_key(name): name for name in queries.sample_names(db, batch.name)} if batch else {},
+        targets=facts(models[memory.model]).targets if memory.model in models else (),
+    ), models
+
+
+def _assemble(db: sqlite3.Connection, settings: Settings, configured: Model | None) -> Service:
+    folder = settings.state_dir
+    behind, lost_scans, saved = (folder / store.BEHIND_MARK).exists(), _salvage(db, folder), queries.checkpoint(db)
+    state, models = recall(db, settings, configured)
+    offset_s, gap_known = carry_on(saved.moment, SteadyClock().moment()) if saved else (0.0, True)
+    clock, bookmark = SteadyClock(offset_s), (state.batch.plant_name, state.scanned_s) if state.batch else None
+    source = open_source(settings.source, folder, clock.now_s, bookmark)
+    rehearsal = is_rehearsal(source, known=state.rehearsal if state.batch_names else None)
+    check_kept_apart(db, settings, rehearsal)
+    state = state.but(rehearsal=rehearsal, around=Surroundings(source.interval_s, unready=source.unready))
+    cursors = _cursors(saved)
+    service = Service(state, models, db, cursors, source, clock)
+    for name, open_output in OUTPUTS.items():
+        if output := open_output(state, cursors[name], service.inbox.wake, partial(service.inbox.receive, name)):
+            service.outputs[name] = output
+    gap_known |= settings.source.playback
+    service.give(Started(service.clocks(), facts(configured) if configured else None, gap_known, behind))
+    service.give(ScansLost(lost_scans))
+    return service
+
+
+def _cursors(saved: Checkpoint | None) -> dict[str, Cursor]:
+    if saved is None:
+        return dict.fromkeys(OUTPUTS, Cursor())
+    jump = 0 if saved.memory.stopped_cleanly else UNSAVED_MESSAGES
+    kept = dict.fromkeys(OUTPUTS, Cursor(event_seq=saved.memory.event_seq)) | saved.cursors
+    return {name: Cursor(event_seq=old.event_seq, messages=old.messages + jump) for name, old in kept.items()}
+
+
+def check_kept_apart(db: sqlite3.Connection, settings: Settings, rehearsal: bool) -> None:
+    saved = queries.checkpoint(db)
+    if saved and saved.memory.rehearsal != rehearsal and (settings.source.playback or queries.batches(db, 1)):
+        held = "real batches" if rehearsal else "rehearsals"
         raise InputError(f"{settings.state_dir} holds {held}, which are kept apart: name another state_dir")
-    return memory
 
 
-def _take_up(column: Column, behind: bool, gap_known: bool) -> None:
-    """Where the journal cannot tell how things stand, an operator must."""
-    memory = column.memory
-    if behind and not memory.rehearsal and memory.cut.phase in (Phase.IDLE, Phase.FINISHED):
-        memory.lost_track = column.mode == "control"
-    elif behind and memory.cut.batch:
-        column.apply(Doubt(memory.now_s, "the service went down while the journal could not be written"))
-    elif not (gap_known or memory.rehearsal) and memory.cut.batch:
-        column.apply(Doubt(memory.now_s, "the clock cannot tell how long the power was off"))
+def _open_doors(service: Service, listener: socket.socket) -> None:
+    settings = service.state.settings
+    control_socket.listen(settings.state_dir, partial(service.inbox.submit, "ctl"))
+    http.serve(listener, settings, lambda: service.snapshot, partial(service.inbox.submit, "page"))
+    structlog.get_logger().info("serving", page=http.address(listener), topic=settings.topic(service.state.rehearsal))

@@ -1,0 +1,1 @@
+"""Scans from the exports that a spectrometer's own program saves into a folder."""

@@ -1,0 +1,163 @@
+"""A spectrometer with its dark and blank: what it takes to measure absorbance."""
+
+import time
+from collections import deque
+from pathlib import Path
+
+import numpy as np
+
+from config.sources import InstrumentSettings
+from drivers.ocean.unit import UnitIdentity
+from drivers.sources.source import CheckFailed, SourceError
+from drivers.sources.spectrometer import absorbance, standard
+from drivers.sources.spectrometer.connection import Connection
+from drivers.sources.spectrometer.references import Blank, Dark, Kept, Setup, Standard
+from models.reasons import Reason, Why
+from models.spectrum import Fault, Floats, Spectrum
+
+GOOD_LEVEL = 0.8  # of the range above the dark, which leaves room for a lamp that is still warming
+LEVEL_TOLERANCE = 0.05
+FIRST_TRY_US = 10_000
+AUTOMATIC_LIMITS_US = (100_000, 1_000_000)
+LAMP_MEMORY_SCANS = 30
+
+
+class Photometer:
+    def __init__(self, connection: Connection, settings: InstrumentSettings, folder: Path) -> None:
+        self._connection = connection
+        self._settings = settings
+        self.dark = Kept(folder / "dark.json", Dark)
+        self.blank = Kept(folder / "blank.json", Blank)
+        self.standard = Kept(folder / "standard.json", Standard)
+        self._last_counts: Floats = np.empty(0)
+        self._clearness: deque[float] = deque(maxlen=LAMP_MEMORY_SCANS)
+
+    def _setup(self) -> Setup:
+        return Setup(self._connection.identity().fingerprint, self._settings.integration_ms, self._settings.average)
+
+    def lacks(self, asking: bool = True) -> Reason | None:
+        """Why there can be no absorbance yet. Without `asking` the unit, only what is missing altogether."""
+        for name, reference in (("dark", self.dark.value), ("blank", self.blank.value)):
+            if reference is None:
+                return Why.NO_REFERENCE(reference=name)
+            setup = self._setup() if asking else reference.setup
+            if setup.instrument != reference.setup.instrument:
+                return Why.OTHER_UNIT(reference=name)
+            if setup != reference.setup:
+                return Why.OTHER_EXPOSURE(reference=name)
+        return None
+
+    def measure(self, *, fresh: bool = False) -> Spectrum:
+        identity = self._connection.identity()
+        lacking, dark, blank = self.lacks(), self.dark.value, self.blank.value
+        if lacking or not dark or not blank:
+            self._connection.counts(self._first_try_us(identity), 1)  # so that a pulled cable is still noticed
+            nothing = np.full(len(identity.wavelengths_nm), np.nan)
+            return Spectrum(identity.axis_nm, nothing, Fault.NO_BLANK, lacking)
+        counts = self._connection.counts(blank.integration_us, self._settings.average, fresh=fresh)
+        frozen = np.array_equal(counts, self._last_counts)
+        self._last_counts = counts
+        transmitted = absorbance.transmittance(counts, dark.at(blank.integration_us), blank, identity)
+        spectrum = absorbance.to_spectrum(counts, transmitted, blank, identity)
+        if spectrum.fault:
+            return spectrum
+        if frozen:
+            return Spectrum(spectrum.axis, spectrum.absorbance, Fault.FROZEN, Why.FROZEN())
+        self._clearness.append(absorbance.clearness(transmitted))
+        return spectrum
+
+    @property
+    def lamp_fraction(self) -> float | None:
+        """The best of the last scans, so that a bubble is not taken for a fading lamp."""
+        blank = self.blank.value
+        return blank.lamp_output / blank.lamp_baseline * max(self._clearness, default=1.0) if blank else None
+
+    def integration_range_us(self, identity: UnitIdentity) -> tuple[int, int]:
+        """What the settings allow. An automatic time stays short enough for the scans to fit their interval."""
+        if self._settings.integration_ms is None:
+            fitting_us = np.clip(1e6 * self._settings.interval_s / self._settings.average / 2, *AUTOMATIC_LIMITS_US)
+            return identity.shortest_us, int(np.clip(fitting_us, identity.shortest_us, identity.longest_us))
+        fixed_us = round(1000 * self._settings.integration_ms)
+        if not identity.shortest_us <= fixed_us <= identity.longest_us:
+            limits = f"{identity.shortest_us / 1000:g} to {identity.longest_us / 1000:g}"
+            raise SourceError(f"integration_ms is {self._settings.integration_ms:g}; this spectrometer takes {limits}")
+        return fixed_us, fixed_us
+
+    def _first_try_us(self, identity: UnitIdentity) -> int:
+        return int(np.clip(FIRST_TRY_US, *self.integration_range_us(identity)))
+
+    def find_exposure(self, dark: Dark | None) -> tuple[int, float]:
+        """The integration time that best fills the detector, and the fraction that it fills."""
+        identity = self._connection.identity()
+        # Past the times that the dark covers, it would be a guess.
+        limits_us = (dark.integration_us[0], dark.integration_us[-1]) if dark else self.integration_range_us(identity)
+        next_us = int(np.clip(FIRST_TRY_US, *limits_us))
+        for _ in range(10):
+            integration_us = next_us
+            counts = self._connection.counts(integration_us, 1, fresh=True)
+            floor = dark.at(integration_us) if dark else np.quantile(counts, 0.005)
+            clipped = absorbance.brightest(counts) >= absorbance.CLIPPING * identity.max_count
+            level = 1.0 if clipped else absorbance.brightest((counts - floor) / (identity.max_count - floor))
+            next_us = int(np.clip(integration_us * (0.25 if clipped else GOOD_LEVEL / max(level, 0.01)), *limits_us))
+            if abs(level - GOOD_LEVEL) < LEVEL_TOLERANCE or next_us == integration_us:
+                break
+        return integration_us, level
+
+    def take_dark(self) -> str:
+        identity, setup, blank = self._connection.identity(), self._setup(), self.blank.value
+        in_use_us = [blank.integration_us] if blank and blank.setup == setup else []
+        times_us = tuple(sorted({*self.integration_range_us(identity), *in_use_us}))
+        counts = [self._connection.counts(us, self._settings.average, light_on=False, fresh=True) for us in times_us]
+        absorbance.check_dark(counts[-1], identity)
+        unsaved = self.dark.keep(Dark(setup, time.time(), times_us, np.array(counts)))
+        return f"dark taken, at {np.median(counts[0]):.0f} counts{unsaved}"
+
+    def take_blank(self) -> str:
+        identity, setup, dark = self._connection.identity(), self._setup(), self.dark.value
+        if not dark or dark.setup != setup:
+            raise SourceError(f"{str(self.lacks()).partition(';')[0]}; take a dark first")
+        integration_us, level = self.find_exposure(dark)
+        first, second = (self._connection.counts(integration_us, self._settings.average) for _ in range(2))
+        light = absorbance.blank_light(first, second, dark.at(integration_us), identity)
+        net = (first - dark.at(integration_us))[absorbance.ultraviolet(identity.axis_nm)]
+        output = float(identity.linear(net).sum()) / integration_us
+        last = self.blank.value if self.blank.value and self.blank.value.setup.instrument == setup.instrument else None
+        blank = Blank(setup, time.time(), integration_us, light, output, max(output, last.lamp_baseline if last else 0))
+        if last:
+            absorbance.check_blank(blank, last)
+        self._clearness.clear()
+        unsaved = self.blank.keep(blank)
+        return (
+            f"blank taken at {integration_us / 1000:.3g} ms, filling {level:.0%} of the detector, "
+            f"with the lamp at {self.lamp_fraction:.0%} of its baseline{unsaved}"
+        )
+
+    def forget_lamp(self) -> str:
+        try:
+            self.blank.void()
+            self.dark.void()
+        except OSError as error:
+            raise SourceError(
+                f"cannot remove {error.filename}: {error.strerror}; put that right and ask again"
+            ) from error
+        return "dark and blank are void; let the lamp warm up and take both, which sets its new baseline"
+
+    def _measure_standard(self) -> Floats:
+        spectrum = self.measure(fresh=True)
+        if spectrum.fault:
+            raise SourceError(str(spectrum.reason))
+        return standard.trusted_part(spectrum.absorbance)
+
+    def store_standard(self) -> str:
+        return "check standard stored" + self.standard.keep(
+            Standard(self._setup(), time.time(), self._measure_standard())
+        )
+
+    def check_standard(self) -> str:
+        stored = self.standard.value
+        if not stored or stored.setup.instrument != self._setup().instrument:
+            raise SourceError("no check standard is stored for this spectrometer; send store-standard first")
+        found = standard.compare(self._connection.identity().axis_nm, self._measure_standard(), stored.absorbance)
+        if found.problems:
+            raise CheckFailed(f"check standard failed with {found}: {'; '.join(found.problems)}")
+        return f"check standard passed with {found}"

@@ -1,0 +1,58 @@
+"""Compare a check standard with its stored spectrum."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from drivers.sources.source import CheckFailed, SourceError
+from models.spectrum import Floats
+
+SHIFTS_NM = np.arange(-100, 101) / 20
+ALLOWED_SHIFT_NM = 0.5
+ALLOWED_RESPONSE = 0.03
+LEAST_CONTRAST_AU = 0.1
+MOST_ABSORBANCE_AU = 2.0
+ALLOWED_MISFIT = 0.1  # of the stored spectrum's own variation
+
+
+@dataclass(frozen=True)
+class Comparison:
+    shift_nm: float
+    response: float
+
+    @property
+    def problems(self) -> list[str]:
+        checks = {
+            "the wavelength axis has shifted, so have it recalibrated": abs(self.shift_nm) > ALLOWED_SHIFT_NM,
+            "the response has changed, so check cell, dilution and blank": abs(self.response - 1) > ALLOWED_RESPONSE,
+        }
+        return [problem for problem, found in checks.items() if found]
+
+    def __str__(self) -> str:
+        return (
+            f"axis {self.shift_nm:+.2f} nm (limit {ALLOWED_SHIFT_NM:g}), "
+            f"response {100 * (self.response - 1):+.1f} % (limit {100 * ALLOWED_RESPONSE:g})"
+        )
+
+
+def trusted_part(absorbance: Floats) -> Floats:
+    """NaN where the standard cannot be measured well. Raise if the rest has no bands to recognise it by."""
+    trusted = abs(absorbance) < MOST_ABSORBANCE_AU
+    if trusted.mean() < 0.25 or np.ptp(np.quantile(absorbance[trusted], [0.02, 0.98])) < LEAST_CONTRAST_AU:
+        raise SourceError(f"the cell holds no usable standard, which needs bands of 0.1 to {MOST_ABSORBANCE_AU:g} AU")
+    return np.where(trusted, absorbance, np.nan)
+
+
+def compare(axis_nm: Floats, measured: Floats, stored: Floats) -> Comparison:
+    """Fit measured(nm) = response * stored(nm - shift) + offset."""
+    shifted = np.array([np.interp(axis_nm - shift, axis_nm, stored, np.nan, np.nan) for shift in SHIFTS_NM])
+    known = ~np.isnan(shifted + measured).any(axis=0)
+    if known.mean() > 0.1:
+        shifted = shifted[:, known] - shifted[:, known].mean(axis=1, keepdims=True)
+        measured = measured[known] - measured[known].mean()
+        responses = shifted @ measured / (shifted**2).sum(axis=1)
+        misfits = (measured - responses[:, None] * shifted).std(axis=1)
+        best = misfits.argmin()
+        if misfits[best] < ALLOWED_MISFIT * measured.std():
+            return Comparison(float(SHIFTS_NM[best]), float(responses[best]))
+    raise CheckFailed("this is not the standard that was stored, or the axis is more than 5 nm out")

@@ -1,0 +1,1 @@
+"""From a spectrum to a reading: the model file and all that it holds."""

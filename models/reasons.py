@@ -1,0 +1,219 @@
+"""Why something happened or was refused: a stable code with parameters, and the one catalogue of its words."""
+
+from dataclasses import asdict, dataclass, field
+from enum import Enum, unique
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Reason:
+    code: str
+    parameters: "dict[str, float | str | Reason]" = field(default_factory=dict)
+
+    @property
+    def why(self) -> "Why":
+        return Why[self.code.upper()]
+
+    def as_json(self, key: str) -> dict[str, Any]:
+        """As it is published: its words under `key`, and its code and parameters beside them."""
+        return {key: str(self), **asdict(self)}
+
+    def __str__(self) -> str:
+        text: str = self.why.value.format_map(self.parameters)
+        late_s = self.parameters.get("late_s")
+        if not isinstance(late_s, float) or late_s < 1:
+            return text
+        return f"{text}, {late_s:.0f} s late" if late_s < 120 else f"{text}, {late_s / 60:.1f} min late"
+
+
+@unique
+class Why(Enum):
+    """A member's name, in lower case, is its code. Calling it with its parameters gives a Reason."""
+
+    def __call__(self, **parameters: float | str | Reason) -> Reason:
+        return Reason(self.name.lower(), parameters)
+
+    QUOTED = "{text}"  # words from elsewhere: a driver, a library or an earlier release
+    NO_BATCH = "no batch is running"
+
+    # The rules of the cut
+    ARMED = "batch {batch} is armed; waiting for the peak"
+    ENDED = "batch {batch} has ended"
+    PUMP_STOPPED = "the pump has stopped"
+    OPERATOR_FORCES = "forced by an operator: {text}"
+    DECISION = "{way}: {cause}"
+
+    ROSE_PAST = "rose past the start level {level:g}"
+    ROSE_PAST_PURE = "rose past the start level {level:g} at a purity of {purity:.0%} or more"
+    ALREADY_ABOVE = "already above the start level {level:g}"
+    WILL_RISE = "forecast to rise past the start level {level:g}"
+    EARLIEST_START = "the earliest start"
+    START_SOON = "start in about {minutes:.0f} min"
+    FALSE_START = "the readings did not bear out the start; waiting for the peak"
+
+    FELL_UNDER = "fell under the stop level {level:g}"
+    LOW_PEAK_FELL = "fell under {level:.3g} after a low peak"
+    WILL_FALL = "forecast to fall under {level:.3g}"
+    VALLEY = "the curve climbs again from {level:.3g}, and nothing says that this is the product"
+    IMPURE_TAIL = "the tail would pull the pool under a purity of {purity:.0%}"
+    LONGEST_COLLECTION = "reached the longest collection, {minutes:g} min"
+    STOP_SOON = "stop in about {minutes:.0f} min"
+    DIP = "that was a dip, and the peak goes on"
+    SECOND_DIP = "the peak seems to go on, but a cut has been overturned once already"
+    COMPLETE = "the pool is complete: {cause}"
+    OVER_UNCOLLECTED = "{cause} while nothing was being collected"
+    LATEST_START = "no peak by the latest start, {minutes:g} min"
+
+    OTHER_MIXTURE = "the readings are above the start level, but their mixture is not the product's: feed or wash?"
+    FIRST_READING_HIGH = "the first reading was already above the start level, and the model cannot tell what it is"
+    LEAP = "the samples leapt above the start level with no front before them: are they from this batch?"
+    SECOND_PEAK = "a peak has passed with no pool, so this may be the wash"
+    RISE_OVER = "that rise has passed; waiting for the peak"
+    RECOGNISED = "the mixture is now the product's"
+
+    NO_SCANS = "no scans"
+    STALE = "the results are too old"
+    BLIND = "no valid reading for {minutes:.1f} min ({cause})"
+    START_UNWATCHED = "{cause}; the start may be missed"
+    SATURATED = "the peak has saturated the detector; collecting goes on for up to {minutes:g} min"
+    SATURATED_FOR = "the peak has saturated the detector for {minutes:.0f} min"
+    READINGS_BACK = "valid readings are back; waiting for the peak"
+    CURVE_CONTINUES = "valid readings continue the curve"
+    CURVE_BROKEN = "the readings that came back do not continue the curve: this may be the wash"
+    PEAK_MISSED = "blind for long enough to have missed the peak: the next rise may be the wash"
+    SUSPENDED_LONG = "suspended for over {minutes:g} min: a high reading may by now be the wash"
+
+    ODD_SAMPLE = "sample {sample} reads {value:.3g}, which cannot follow {last:.3g}"
+    ODD_SCAN = "a scan reads {value:.3g}, which cannot follow {last:.3g}"
+    SUPERSEDED = "a new scan of sample {sample} replaces the old one"
+    NOTHING_TO_SUPERSEDE = "{sample} is a repeat of no recent sample, and decides nothing"
+    BEFORE_BATCH = "{sample} dates from before the batch, and decides nothing"
+
+    PAUSED = "paused: the pump has stopped"
+    UNPAUSED = "the pump is running again"
+    FLOW_WHILE_PAUSED = "the readings moved while the batch was paused, so the pump seems to have run"
+    REARMED = "armed again by an operator"
+    RESUMED = "resumed by an operator"
+    FORCED = "forced to {way} for {minutes:.3g} min: {text}"
+    FORCED_LONGEST = "forced to {way} for {minutes:.3g} min (the longest allowed): {text}"
+    AUTOMATIC = "back to automatic: {cause}"
+    ASKED = "an operator asked for it"
+    FORCE_EXPIRED = "the force has expired"
+    FORCE_FINISHED = "nothing is collected after the finish"
+
+    TO_WASTE = "the readings are at {value:.3g}, and the valve points to waste"
+    PEAK_FELL_SHORT = "a peak fell short of the start level {level:g}, or passed uncollected"
+    NO_POOL = "nothing has been collected {minutes:.0f} min after arming"
+    STILL_COLLECTING = "still collecting {minutes:.0f} min after the start"
+    PURITY_HEADING = "the pool is heading for a purity of {purity:.1%}, outside {low:.0%} to {high:.0%}"
+    PURITY_OUTSIDE = "the pool's purity is {purity:.1%}, outside {low:.0%} to {high:.0%}"
+
+    # Invalid readings
+    NO_REFERENCE = "there is no {reference}; take a dark, then a blank"
+    OTHER_UNIT = "the {reference} belongs to another spectrometer or calibration; take a dark, then a blank"
+    OTHER_EXPOSURE = "the {reference} was taken with another `integration_ms` or `average`; take a dark, then a blank"
+    CLEARER_THAN_BLANK = "the eluent is clearer than the blank; flush the cell with solvent and take the blank again"
+    NO_LIGHT = "too little light at every wavelength; check lamp, fibres and cell"
+    FLOODED = "light floods the detector; check the cell, then take a blank"
+    FROZEN = "the scan is identical to the one before, so the detector seems frozen"
+    CLIPPED = "the detector got more light than it can count at {place}"
+    UNMEASURED = "there is no measurement at {place}"
+    TOO_DARK = "the eluent absorbs more than can be measured at {place}"
+    FAR_STRONGER = "the spectrum is far stronger than any in the calibration: check the dilution and the cell"
+    MUCH_UNMEASURED = "much of the spectrum cannot be measured: a large bubble, a weak lamp or the wrong dilution"
+    BELOW_ZERO = "the absorbance is far below zero: the blank may have held product"
+    UNFAMILIAR = "the spectrum differs from the calibration in many places: another instrument, blank or mixture"
+    BASELINE_JUMPED = "the baseline has jumped: a bubble, particles or a dirty cell"
+    BASELINE_DROPPED = "the baseline has dropped: the blank may be out of date"
+    FOREIGN_BAND = "an unfamiliar band near {place}: possibly a foreign compound"
+    MISSING_BAND = "too little absorbance near {place}: another mixture, a wrong blank or shifted wavelengths"
+
+    # The folder source
+    OLD_FILES = "{files:.0f} files from before the first start are left alone"
+    COPIED_IN = "{files:.0f} files were copied in at once, and are not used: {names}"
+    SEEN_BEFORE = "{file} holds the very spectrum that {twin} held, which is not used twice"
+    BLANK_FILE = "{file} is a blank, and is not used"
+    MISNAMED = "{file} does not fit the pattern {pattern}, and is not used"
+    LOCKED = "{file} cannot be opened ({text}), and is used as soon as it can"
+    OTHER_COLUMN = "sample {sample} is of column {column}, and decides nothing"
+    OTHER_BATCH = "sample {sample} is of batch {batch}, and decides nothing"
+
+    # The service
+    SERVICE_STARTED = "the service has started"
+    SERVICE_RESTARTED = "the service has restarted after a crash or power cut"
+    SERVICE_STOPPED = "the service has stopped"
+    SERVICE_LOST = "the service has lost the broker or has died"
+    ONLY_RECORDING = "only recording: no decision is made"
+    SHADOW = "shadow mode: the advice is in the events"
+    LOST_TRACK = "a batch may be running that the journal could not record: start one, or resume if not"
+    DOWN_UNRECORDED = "the service went down while the journal could not be written"
+    UNKNOWN_GAP = "the clock cannot tell how long the power was off"
+    SCANS_LOST = "scans could not be kept while the disk was failing"
+    RECORDS_LOST = "the service went down while the disk was failing, and what it had not yet written is lost"
+    KEEPS_SETTINGS = "batch {batch} keeps its mode, model and [cut]: the new ones apply from the next"
+    MODEL_IN_USE = "model {model} is in use"
+    RECORDING = "recording batch {batch}"
+    NOT_ARMED = "no batch was started: {cause}"
+
+    # Commands
+    COMMAND = "{who}: {action}: {cause}"
+    COMMAND_FOR = "{who}: {action} ({text}): {cause}"
+    REFUSED = "refused: {cause}"
+    STARTED = "batch {batch} has started"
+    OVERRIDDEN = "{who} started the batch although {cause}. The reason given: {text}"
+    FORCE_SET = "forced to {way} for {minutes:.3g} min"
+    GRAB_SAMPLE = "grab sample {sample}"
+    LABEL_SAMPLE = "label the sample {sample}"
+    REJECTED = "sample {sample} is rejected: {text}"
+    MARKED_START = "the operator started collecting"
+    MARKED_STOP = "the operator stopped collecting"
+    ACKNOWLEDGED = "acknowledged {alarms}"
+    NONE_ACKNOWLEDGED = "acknowledged nothing: no alarm was waiting"
+
+    # Refusals
+    BAD_TIME = "the time {time} is not a number of seconds"
+    BAD_INTERVAL = "the time between scans is {seconds:g} s: it must be above 0"
+    BAD_DURATION = "the duration is {seconds:g} s: it must be above 0"
+    NEEDS_REASON = "forcing the valve needs a reason"
+    STILL_OPEN = "batch {batch} is still open: end it first"
+    NAME_TAKEN = "the journal already has a batch {batch}: choose another name"
+    WRONG_BATCH = "the running batch is {batch}, not {named}"
+    PLAYS_ITSELF = "a rehearsal starts its own batches"
+    NOT_READY = "{cause}. Mend that first, or give a reason to start all the same"
+    NO_RULES = "this batch is only being recorded"
+    NOT_FORCED = "the valve is not being forced"
+    HAS_FINISHED = "the cut has finished, and what follows may be the wash"
+    ALREADY_PAUSED = "the batch is already paused"
+    NOTHING_TO_RESUME = "the batch is neither paused nor suspended"
+    NOT_COMMANDING = "in {mode} mode elucut does not command the valve"
+    COMMANDING = "cuts are marked only in shadow or record mode; to overrule elucut, force the valve"
+    UNKNOWN_SAMPLE = "name a sample of this batch: the latest are {samples}"
+    NO_NAMED_SAMPLE = "no sample has a name"
+    UNKNOWN_ALARM = "there is no alarm {alarm}; the alarms are {alarms}"
+    MID_BATCH = "models are loaded between batches: end batch {batch} first"
+    MODEL_STAYS = "{text}. The model in use stays"
+    MID_COLLECTION = "not in mid-collection: wait for the stop, or end the batch"
+    BUSY = "the instrument is busy with a dark, blank or standard: try again when that is done"
+    STOPPING = "the service is stopping"
+    TOO_LARGE = "the command is too large: at most {bytes:.0f} bytes"
+    MALFORMED = "malformed command: {text}"
+    ROUTE_CLOSED = "commands over MQTT are off: set commands = true under [mqtt], behind an ACL"
+    RETAINED = "the command was replayed from a retained message: publish commands without retain"
+    REPEATED = "repeated command: this id has been used"
+    STALE_COMMAND = "stale command: its time is {seconds:.0f} s from ours, over {limit:.0f}. Check the clocks"
+    TOO_MANY = "too many commands: at most {limit:.0f} in 10 s"
+    NO_REPLY = "no reply yet: see the status before you try again"
+
+    # Alarms
+    ALARM_RAISED = "{alarm}: {cause}"
+    ALARM_CLEARED = "{alarm} has cleared"
+    ALARM_ACKNOWLEDGED = "{alarm} acknowledged by {who}"
+    SILENT = "none for {seconds:.0f} s"
+    SAMPLE_OVERDUE = "the last came {minutes:.1f} min ago, and one is due every {interval_min:.3g} min"
+    LAMP_FADING = "the lamp gives {fraction:.0%} of the light that it gave when new"
+    OLD_BLANK = "the blank was taken {hours:.3g} h ago"
+    DISK_LOW = "{megabytes:.0f} MB are free"
+    DISK_SILENT = "the disk does not answer"
+    BROKER_AWAY = "{address}: {text}"
+    BROKER_SILENT = "the broker does not answer"
+    BROKER_FORBIDS = "the broker does not let this service use {topic}: check its ACL"

@@ -1,0 +1,78 @@
+"""Which alarms' conditions hold. They run on the rules' clock, so a fast playback raises what real time would."""
+
+from collections.abc import Mapping
+
+from models.cut import Phase, concerns
+from models.cut.state import grace_s
+from models.reasons import Reason, Why
+from models.spectrum import Fault
+from monitor.core.alarms import describe, update
+from monitor.core.messages import Record
+from monitor.core.state import State, tell
+
+INSTRUMENT_FAULTS = (Fault.NO_BLANK, Fault.DARK, Fault.CLIPPED, Fault.FROZEN)
+SILENCE_S = 15.0  # on top of some intervals
+
+
+def review_alarms(state: State, records: list[Record], happened: Mapping[str, Reason]) -> State:
+    found = {**_of_cut(state), **_of_instrument(state), **_of_silence(state), **state.around.troubles, **happened}
+    if "blind" in found:  # one cause, one alarm
+        found.pop("instrument", None)
+    before, alarms = state.alarms, update(state.alarms, found, state.now_s)
+    state = state.but(alarms=alarms)
+    for name, alarm in alarms.items():
+        if alarm is not before.get(name) and alarm.state != (before[name].state if name in before else "cleared"):
+            raised = alarm.active and alarm.detail and Why.ALARM_RAISED(alarm=name, cause=alarm.detail)
+            state = tell(state, records, "alarm", raised or Why.ALARM_CLEARED(alarm=name), **describe(name, alarm))
+    return state
+
+
+def silent_s(state: State) -> float | None:
+    """For how long no scan has come, if that is longer than it should be."""
+    waited_s = state.now_s - state.scanned_s
+    return waited_s if waited_s > SILENCE_S + 2.5 * state.around.interval_s else None
+
+
+def _is_at_line(state: State) -> bool:
+    return state.settings.source.driver == "folder"
+
+
+def _of_cut(state: State) -> dict[str, Reason]:
+    rules, cut = state.rules, state.cut
+    found = concerns(rules, cut, state.now_s) if rules else {}
+    if _is_at_line(state) and not cut.trouble and cut.phase in (Phase.ARMED, Phase.COLLECTING):
+        found.pop("blind", None)  # the sample is only overdue
+    if state.lost_track:
+        found["suspended"] = Why.LOST_TRACK()
+    # Another batch's samples after the finish may mean that nobody has started it.
+    if rules and state.stranger and cut.phase is Phase.FINISHED:
+        (came_s, reading), level = state.stranger, max(rules.start, rules.stop)
+        known = reading.valid and (reading.mixture is None or reading.mixture.distance <= 1)
+        if known and reading.product and reading.product.value >= level and state.now_s - came_s < grace_s(rules, cut):
+            found["product_to_waste"] = Why.TO_WASTE(value=reading.product.value)
+    return found
+
+
+def _of_instrument(state: State) -> dict[str, Reason]:
+    limits, scan = state.settings.alarms, state.scan
+    found = {"check_standard": state.failed_check, "instrument": state.around.unready}
+    if scan and (result := state.reading or scan.spectrum).fault in INSTRUMENT_FAULTS:
+        found["instrument"] = result.reason
+    if scan and scan.lamp_fraction is not None and scan.lamp_fraction < limits.lamp_fraction:
+        found["lamp_fading"] = Why.LAMP_FADING(fraction=scan.lamp_fraction)
+    if scan and scan.blank_age_s is not None and scan.blank_age_s > limits.blank_age_h * 3600:
+        found["old_blank"] = Why.OLD_BLANK(hours=scan.blank_age_s / 3600)
+    return {name: reason for name, reason in found.items() if reason}
+
+
+def _of_silence(state: State) -> dict[str, Reason]:
+    """Nobody draws at-line samples between batches, after the stop or while the pump stands."""
+    failure, cut = state.around.source_failure, state.cut
+    if (seconds := silent_s(state)) and not state.upkeep and (failure or not _is_at_line(state)):
+        return {"no_spectra": failure or Why.SILENT(seconds=seconds)}
+    if not (_is_at_line(state) and state.batch) or cut.pause or cut.phase in (Phase.CLOSING, Phase.FINISHED):
+        return {}
+    waited_s = state.now_s - max([state.scanned_s, *(to_s for _, to_s in cut.pauses_s)])
+    pace_s = max(cut.interval_s, state.around.interval_s)
+    overdue = waited_s > SILENCE_S + 1.5 * pace_s
+    return {"sample_overdue": Why.SAMPLE_OVERDUE(minutes=waited_s / 60, interval_min=pace_s / 60)} if overdue else {}

@@ -1,0 +1,175 @@
+"""What goes into the core, and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
+
+from drivers.sources.source import BatchEnds, BatchStarts, Notice, Scan
+from models.cut import Input as RulesInput
+from models.reading import Reading
+from models.reasons import Reason
+from models.spectrum import Spectrum
+from monitor.journal.entries import Batch, EventEntry, ScanEntry, Summary
+
+MAX_COMMAND_BYTES = 4096
+ONE_LINE = r"^[^\x00-\x1f\x7f-\x9f]*$"
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80, pattern=ONE_LINE)]
+Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=500, pattern=ONE_LINE)]
+
+
+class Verb(StrEnum):
+    STATUS = "status"
+    START = "start"
+    PAUSE = "pause"
+    RESUME = "resume"
+    END = "end"
+    SAMPLE = "sample"
+    REJECT = "reject"
+    MARK_START = "mark-start"
+    MARK_STOP = "mark-stop"
+    ACKNOWLEDGE = "acknowledge"
+    FORCE_COLLECT = "force-collect"
+    FORCE_DIVERT = "force-divert"
+    AUTOMATIC = "automatic"
+    LOAD_MODEL = "load-model"
+    DARK = "dark"
+    BLANK = "blank"
+    LAMP_CHANGED = "lamp-changed"
+    STORE_STANDARD = "store-standard"
+    CHECK_STANDARD = "check-standard"
+
+
+class Command(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    id: Name
+    time: AwareDatetime
+    who: Name
+    action: Verb
+    reason: Sentence | None = None
+    batch: Name | None = None
+    sample: Name | None = None
+    alarm: Name | None = None
+    minutes: float = Field(10.0, gt=0)
+    model: Sentence | None = None
+
+
+@dataclass(frozen=True)
+class Clocks:
+    """Time has passed. Every other input takes effect at the latest of these."""
+
+    now_s: float  # steady
+    wall_s: float  # for people; no decision rests on it
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    digest: str
+    targets: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Started:
+    clocks: Clocks
+    configured: ModelFacts | None  # the model that the settings name
+    gap_known: bool = True  # whether the clocks can tell how long the service was down
+    behind: bool = False  # it went down with records that the journal had not taken
+
+
+@dataclass(frozen=True)
+class Stopping:
+    cleanly: bool = True
+
+
+@dataclass(frozen=True)
+class ScanRead:
+    scan: Scan
+    reading: Reading | None  # by the model in use, if there is one
+
+
+@dataclass(frozen=True)
+class Order:
+    command: Command
+    route: str
+
+
+@dataclass(frozen=True)
+class JobDone:
+    order: Order
+    ok: bool
+    outcome: Reason
+    model: ModelFacts | None = None  # that was asked for, and is fit to use
+    check_failed: bool = False
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What only the shell can know."""
+
+    interval_s: float  # that the source promises between scans
+    source_failure: Reason | None = None
+    unready: Reason | None = None
+    troubles: Mapping[str, Reason] = field(default_factory=dict)  # of the outputs and the disk, by alarm
+
+
+@dataclass(frozen=True)
+class Crashed:
+    """One of the service's threads has failed."""
+
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class ScansLost:
+    batches: tuple[str, ...]
+
+
+Input: TypeAlias = (
+    Clocks
+    | Started
+    | Stopping
+    | ScanRead
+    | BatchStarts
+    | BatchEnds
+    | Notice
+    | Order
+    | JobDone
+    | Surroundings
+    | Crashed
+    | ScansLost
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """For the journal."""
+
+    batch: str | None
+    body: Batch | ScanEntry | RulesInput | EventEntry | Summary | ModelFacts
+    spectrum: Spectrum | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """Slow work for the shell, which answers with JobDone."""
+
+    order: Order
+
+
+@dataclass(frozen=True)
+class Reply:
+    """To a command, once what it did is on disk and announced."""
+
+    id: str | None
+    ok: bool
+    reason: Reason
+    status: dict[str, Any] | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {"id": self.id, "ok": self.ok, **self.reason.as_json("message"), "status": self.status}
+
+
+Record: TypeAlias = Entry | Job | Reply

@@ -1,0 +1,158 @@
+"""All that the core knows, and the two things that every part of it does: telling, and asking the rules of the cut."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+from config.settings import Settings
+from drivers.sources.source import Scan
+from models.cut import (
+    CutRules,
+    CutState,
+    Decision,
+    EventKind,
+    Input,
+    Observe,
+    Refused,
+    collected_min,
+    decision,
+    pool_so_far,
+    step_and_decide,
+)
+from models.frozen import Frozen
+from models.reading import Reading
+from models.reasons import Reason, Why
+from models.spectrum import Spectrum
+from monitor.core.alarms import Alarm, Health, worst_health
+from monitor.core.messages import Entry, ModelFacts, Record, Surroundings
+from monitor.journal.entries import Batch, EventEntry, Summary, stamp
+
+STOPPED = Decision(False, False, "offline", Why.SERVICE_STOPPED())
+LOST_TRACK = Decision(False, False, "suspended", Why.LOST_TRACK())
+NOT_COMMANDING = {
+    "record": Decision(False, False, "record", Why.ONLY_RECORDING()),
+    "shadow": Decision(False, False, "shadow", Why.SHADOW()),
+}
+
+_rules_for = lru_cache(maxsize=4)(CutRules.for_targets)  # asked for at every step between batches
+
+
+@dataclass(frozen=True)
+class Memory(Frozen):
+    """What outlives a restart. `monitor/journal/checkpoint.py` has its stored form."""
+
+    rehearsal: bool = False
+    stopped_cleanly: bool = True
+    lost_track: bool = False  # a batch may be running that the journal never heard of
+    failed_check: Reason | None = None  # of the check standard, until one passes or a new standard is stored
+
+    batch_name: str | None = None
+    cut: CutState = field(default_factory=CutState)
+    summary: Summary = field(default_factory=Summary)  # of the running batch, or else of the last
+    marks: int = 0  # grab samples
+    now_s: float = 0.0  # on the rules' clock, which in a playback is the source's
+    scanned_s: float = 0.0
+
+    model: str | None = None
+    previous_model: str | None = None
+    configured_model: str | None = None  # while the settings still name this one, a model loaded by command stays
+
+    alarms: dict[str, Alarm] = field(default_factory=dict)
+    event_seq: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class State(Memory):
+    settings: Settings
+    software: str
+    around: Surroundings
+    wall_s: float = 0.0
+    stopping: bool = False
+    upkeep: bool = False  # the instrument is taking a dark, a blank or a standard
+
+    batch: Batch | None = None
+    batch_names: frozenset[str] = frozenset()  # all that the journal has
+    sample_names: Mapping[str, str] = field(default_factory=dict)  # of this batch, by `id_key`, as first spelt
+    decided_min: float | None = None  # when the rules last changed the decision
+    targets: tuple[str, ...] = ()  # of the model in use
+    configured: ModelFacts | None = None
+
+    scan: Scan | None = None  # the newest
+    reading: Reading | None = None
+    previous: Spectrum | None = None  # the last that came, by which a frozen detector shows
+    stranger: tuple[float, Reading] | None = None  # the last sample of another batch, and when it came
+    scans: int = 0
+    invalid_scans: int = 0
+
+    @property
+    def mode(self) -> str:
+        """A batch keeps the mode that it began in."""
+        return self.batch.mode if self.batch else self.settings.mode
+
+    @property
+    def rules(self) -> CutRules | None:
+        return self.batch.rules if self.batch else self.next_rules
+
+    @property
+    def next_rules(self) -> CutRules | None:
+        deciding = self.settings.mode != "record" and self.targets
+        return _rules_for(self.settings.cut, self.targets) if deciding and self.settings.cut else None
+
+    @property
+    def decision(self) -> Decision:
+        """As it is published. In shadow mode the advice is that of `cut`."""
+        if self.stopping:
+            return STOPPED
+        return NOT_COMMANDING.get(self.mode) or (LOST_TRACK if self.lost_track else decision(self.cut))
+
+    @property
+    def health(self) -> Health:
+        if self.stopping or self.around.unready:
+            return Health.FAILURE
+        return worst_health(self.alarms, function_check=self.mode != "control" or bool(self.cut.force) or self.upkeep)
+
+    @property
+    def plant_name(self) -> str | None:
+        return self.batch.plant_name if self.batch else None
+
+    @property
+    def time_min(self) -> float | None:
+        return self.batch.minutes(self.now_s) if self.batch else None
+
+
+def tell(
+    state: State, records: list[Record], kind: str, reason: Reason, time_s: float | None = None, /, **details: Any
+) -> State:
+    batch, seq = state.batch, state.event_seq + 1
+    time_min = batch.minutes(state.now_s if time_s is None else time_s) if batch else None
+    event = EventEntry(
+        seq,
+        stamp(state.wall_s),
+        time_min,
+        state.plant_name or state.batch_name,
+        kind,
+        str(reason),
+        details,
+        **asdict(reason),
+    )
+    records.append(Entry(state.batch_name, event))
+    return state.but(event_seq=seq)
+
+
+def ask_rules(state: State, records: list[Record], given: Input) -> State:
+    """Put an input to the rules of the cut, which may refuse it."""
+    batch = state.batch
+    if not (batch and batch.rules):
+        raise Refused(Why.NO_RULES() if batch else Why.NO_BATCH())
+    cut, events = step_and_decide(batch.rules, state.cut, given)
+    if not isinstance(given, Observe):  # that one is in the scan's entry
+        records.append(Entry(batch.name, given))
+    for event in events:
+        details: dict[str, Any] = {} if event.late_s is None else {"late_s": event.late_s}
+        if event.kind is EventKind.DECISION:
+            details = decision(cut).as_json() | {"model": state.model, "advice": state.mode != "control"}
+            state = state.but(decided_min=batch.minutes(event.time_s))
+        state = tell(state, records, event.kind, event.reason, event.time_s, **details)
+    spans, pool = collected_min(cut, batch.origin_s), pool_so_far(batch.rules, cut)
+    return state.but(cut=cut, summary=replace(state.summary, collected_min=spans, pool=pool))

@@ -1,0 +1,77 @@
+"""The only way that the core's state changes."""
+
+from drivers.sources.source import BatchEnds, BatchStarts, Notice
+from models.reasons import Reason, Why
+from monitor.core.batches import end_batch, pass_time, start_batch
+from monitor.core.commands import finish_job, obey
+from monitor.core.conditions import review_alarms
+from monitor.core.messages import (
+    Clocks,
+    Crashed,
+    Input,
+    JobDone,
+    Order,
+    Record,
+    ScanRead,
+    ScansLost,
+    Started,
+    Stopping,
+    Surroundings,
+)
+from monitor.core.recovery import take_up
+from monitor.core.scans import take_scan
+from monitor.core.state import State, tell
+
+
+def step(state: State, given: Input) -> tuple[State, list[Record]]:
+    """Once the service is stopping, nothing more is decided."""
+    records: list[Record] = []
+    if state.stopping and not isinstance(given, Order | JobDone | ScansLost):
+        return state, records
+    state = _apply(state, records, given)
+    return (state if state.stopping else review_alarms(state, records, _latched(given))), records
+
+
+def _apply(state: State, records: list[Record], given: Input) -> State:  # noqa: C901, as a flat list of the inputs
+    match given:
+        case Clocks():
+            return pass_time(state.but(wall_s=given.wall_s), records, given.now_s)
+        case ScanRead():
+            return take_scan(state, records, given.scan, given.reading)
+        case Order():
+            return obey(state, records, given)
+        case JobDone():
+            return finish_job(state, records, given)
+        case Surroundings():
+            return state.but(around=given)
+        case BatchStarts():  # on a time axis of its own, which may lie before the last one's
+            state = end_batch(state, records).but(now_s=given.time_s, scan=None, reading=None)
+            return start_batch(state, records, given.batch, origin_s=0.0)
+        case BatchEnds():
+            return end_batch(state, records)
+        case Notice():
+            return tell(state, records, "notice", given.reason)
+        case ScansLost():
+            return _own_up(state, records, given.batches)
+        case Started():
+            return take_up(state, records, given)
+        case Stopping():
+            return tell(
+                state.but(stopping=True, stopped_cleanly=given.cleanly), records, "service", Why.SERVICE_STOPPED()
+            )
+        case Crashed():
+            return state
+
+
+def _latched(given: Input) -> dict[str, Reason]:
+    if isinstance(given, Notice) and given.needs_attention:
+        return {"misnamed_file" if given.reason.why is Why.MISNAMED else "source_notice": given.reason}
+    return {"internal": given.reason} if isinstance(given, Crashed) else {}
+
+
+def _own_up(state: State, records: list[Record], batches: tuple[str, ...]) -> State:
+    """In the record of each batch, though it may be over."""
+    for name in batches:
+        within = state if name == state.batch_name else state.but(batch=None, batch_name=name)
+        state = state.but(event_seq=tell(within, records, "loss", Why.SCANS_LOST()).event_seq)
+    return state

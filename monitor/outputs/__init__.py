@@ -1,0 +1,1 @@
+"""What the service tells the world. Each output sits behind the interface in `output.py`."""

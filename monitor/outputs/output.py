@@ -1,0 +1,39 @@
+"""The one interface behind which every output sits. The service's loop makes every call, and none may block."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeAlias
+
+from models.reasons import Reason
+from monitor.core.messages import Reply
+from monitor.core.state import State
+from monitor.journal.checkpoint import Cursor
+from monitor.journal.entries import EventEntry
+from monitor.outputs.snapshot import Snapshot
+
+
+class Output(Protocol):
+    """It tells the world what the core has decided, and changes nothing in the core."""
+
+    @property
+    def cursor(self) -> Cursor:
+        """Kept for it across a restart, after which it is given the events that it had not delivered."""
+
+    @property
+    def troubles(self) -> dict[str, Reason]:
+        """By the alarm that each should raise."""
+
+    @property
+    def busy(self) -> bool:
+        """Whether the service should wait a moment for it, before it starts deciding or before it exits."""
+
+    def update(self, snapshot: Snapshot, events: Sequence[EventEntry]) -> None:
+        """At every turn of the loop, with the events that have reached the disk since the last."""
+
+    def close(self) -> None: ...
+
+
+Receive: TypeAlias = Callable[[bytes, bool, Callable[[Reply], object]], None]
+"""Hands the service a command from any thread: its payload, whether that was retained, and where to reply."""
+
+OpenOutput: TypeAlias = Callable[[State, Cursor, Callable[[], None], Receive], Output | None]
+"""None if the settings leave it off. The third argument wakes the loop from any thread, for an early `update`."""

@@ -1,0 +1,80 @@
+"""The service at one moment, which any thread may read at leisure."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from models.cut import eluent_purity, forecast
+from models.inference.model import Model
+from models.reading import Reading
+from monitor.core.alarms import describe
+from monitor.core.conditions import silent_s
+from monitor.core.state import State
+from monitor.journal.entries import EventEntry
+
+FRESH_S = 3.0
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    state: State
+    taken_s: float  # on time.monotonic()
+    model: Model | None = None
+    recorded: bool = True  # whether the decision is on disk
+    unrecorded: tuple[EventEntry, ...] = ()  # events that a failing disk holds up, whose numbers may not be shown
+
+    @property
+    def fresh(self) -> bool:
+        """False when the loop has stopped turning, whatever the other threads still do."""
+        return time.monotonic() - self.taken_s < FRESH_S
+
+    @property
+    def reading(self) -> Reading | None:
+        """Of the newest scan, unless that is too old to show."""
+        return None if silent_s(self.state) else self.state.reading
+
+    @property
+    def alarms(self) -> list[dict[str, Any]]:
+        return [describe(name, alarm) for name, alarm in self.state.alarms.items() if alarm.needs_showing]
+
+    @property
+    def next_cut(self) -> dict[str, Any] | None:
+        coming = forecast(self.state.cut)
+        return {"cut": coming.cut.value, "in_min": max(coming.time_s - self.state.now_s, 0.0) / 60} if coming else None
+
+    @property
+    def measured(self) -> dict[str, Any]:
+        """The newest scan's result, as the `reading` topic has it."""
+        state, reading, scan = self.state, self.reading, self.state.scan
+        product, result = reading.product if reading else None, reading or (scan.spectrum if scan else None)
+        reason = result.reason if result else None
+        return {
+            "time_min": state.batch.minutes(scan.time_s - scan.age_s) if state.batch and scan else None,
+            "sample": scan.sample if scan else None,
+            **(vars(product) if product else dict.fromkeys(("value", "low", "high"))),
+            "unit": self.model.targets[0].unit if self.model else None,
+            "valid": reading is not None and reading.valid,
+            "fault": result.fault if result else None,
+            **(reason.as_json("reason") if reason else {"reason": "", "code": None, "parameters": {}}),
+            "over_range": reading is not None and reading.over_range,
+            "mixture": reading.mixture.stage if reading and reading.mixture else None,
+            "targets": {name: vars(estimate) for name, estimate in reading.estimates.items()} if reading else {},
+            "purity": eluent_purity(state.cut),
+            "next_cut": self.next_cut,
+            "pool": vars(state.summary.pool) if state.batch and state.summary.pool else None,
+        }
+
+    def as_json(self) -> dict[str, Any]:
+        state = self.state
+        return {
+            "column": state.settings.column,
+            "mode": state.mode,
+            "rehearsal": state.rehearsal,
+            "batch": state.batch_name,
+            "time_min": state.time_min,
+            **state.decision.as_json(),
+            "health": state.health.name.lower(),
+            "model": state.model,
+            "reading": self.measured,
+            "alarms": self.alarms,
+        }
