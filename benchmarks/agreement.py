@@ -27,7 +27,7 @@ LOSSES = (0.1, 0.2)
 def run(data: Path | None) -> list[Row]:
     rows = list(_rows("simulator", [simulate_batch(seed) for seed in range(2000, 2120)]))
     if data:
-        table, _ = read_labelled([data / "column/spectra.csv"], data / "column/hplc.csv", [PRODUCT])
+        table = read_labelled([data / "column/spectra.csv"], data / "column/hplc.csv", [PRODUCT])
         rows += _rows("column", [table.take(found) for found in table.batch_rows().values()])
     return rows
 

@@ -26,7 +26,7 @@ from models.cut import CutRules
 from models.evaluation.replay import Outcome
 from models.evaluation.scoring import Run, score
 from models.spectrum import SpectraTable
-from monitor.cli.replay import load_batches, read_runs
+from monitor.api.replay import load_batches, read_runs
 from monitor.model_file import load_model
 
 RULES = CutRules(start=1.0, stop=1.0)
@@ -64,7 +64,7 @@ def run(data: Path | None) -> list[Row]:
         spectra, labels, online = _reference(data / "column", folder) if data else _simulated(folder)
         ours = {method: _runs(folder, spectra, labels, online, method) for method in ("auto", "stepwise")}
         paper = _runs(folder, spectra, labels, online, "paper", "--range", "260:380")
-        pls = _pls(read_labelled([spectra], labels, ["salviol_b"])[0])
+        pls = _pls(read_labelled([spectra], labels, ["salviol_b"]))
         rivals = {
             "the paper's recipe": [np.array([found.product.value for found in one.readings]) for one in paper],
             "PLS": [pls.predict(_smoothed(table)) for table in online],
@@ -158,7 +158,7 @@ def _speed(folder: Path, pls: PLSRegression, table: SpectraTable, batch: Run) ->
     residuals = table.absorbance - pca.inverse_transform(pca.transform(table.absorbance))
     (folder / "peer.pickle").write_bytes(pickle.dumps((pls, pca, 2 * (residuals**2).sum(axis=1).max())))
     path = folder / "scans.csv"
-    plain = SpectraTable(table.axis, table.absorbance.round(4), ("B",) * len(table), time_min=table.time_min)
+    plain = SpectraTable(table.axis, table.absorbance.round(4), batch=("B",) * len(table), time_min=table.time_min)
     with path.open("w", newline="") as stream:
         write_spectra(plain, stream)
     header, *lines = path.read_text().splitlines(keepends=True)

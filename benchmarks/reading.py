@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.harness import Row, seconds
 from benchmarks.rivals import simulated
 from models.inference.predict import read
-from models.inference.resample import resample
+from models.resample import resample
 from models.spectrum import SpectraTable, Spectrum
 from models.training.options import Options
 from models.training.train import train
@@ -37,7 +37,7 @@ def _with_pixels(table, pixels):
     axis = np.linspace(table.axis[0], table.axis[-1], pixels)
     absorbance = resample(table.axis, table.absorbance, axis)
     noise = np.random.default_rng(len(table)).normal(0, 0.002, absorbance.shape)
-    return SpectraTable(axis, absorbance + noise, table.batch, references=table.references)
+    return SpectraTable(axis, absorbance + noise, batch=table.batch, references=table.references)
 
 
 def _our_us(model, axis, scans):

@@ -1,24 +1,18 @@
 """What a competent chemometrician would do without elucut, shared by the accuracy and speed benchmarks."""
 
-import numpy as np
+from dataclasses import replace
+
 from scipy.signal import savgol_filter
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.model_selection import GridSearchCV, KFold, LeaveOneGroupOut
 
 from drivers.sources.simulator import simulate_batch
-from models.spectrum import SpectraTable
+from models.rows import stacked
 
 
 def simulated(seeds, interval_s=300):
     """Several simulated batches as one table."""
-    batches = [simulate_batch(seed, interval_s) for seed in seeds]
-    return SpectraTable(
-        batches[0].axis,
-        np.vstack([batch.absorbance for batch in batches]),
-        batch=tuple(name for batch in batches for name in batch.batch),
-        time_min=np.concatenate([batch.time_min for batch in batches]),
-        references={name: np.concatenate([b.references[name] for b in batches]) for name in batches[0].references},
-    )
+    return replace(stacked([simulate_batch(seed, interval_s) for seed in seeds]), sample=None)
 
 
 def product_window(table):

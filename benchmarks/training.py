@@ -11,7 +11,7 @@ from benchmarks.harness import ELUCUT, Row, process, seconds
 from benchmarks.rivals import product_window, simulated
 from drivers.files import write_spectra
 from models.training.calibration import split
-from models.training.linear import MOST_COMPONENTS, cross_predict, pls, predict_sizes
+from models.training.methods.linear import MOST_COMPONENTS, cross_predict, pls, predict_sizes
 
 
 def run(data: Path | None) -> list[Row]:

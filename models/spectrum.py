@@ -1,16 +1,17 @@
 """Spectra, singly and in tables: what every source and reader hands on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import TypeAlias
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from models.reasons import Reason
-
-Floats: TypeAlias = NDArray[np.float64]
+from models.resample import resample
+from models.rows import Floats as Floats
+from models.rows import Rows
 
 SPACINGS = 10  # between scans: enough to hold two gaps between samples that are each scanned five times
 SLOWEST_S = 300.0  # scans that keep coming further apart than this, and than was promised, are an outage
@@ -51,38 +52,18 @@ class Spectrum:
 
 
 @dataclass(frozen=True, eq=False)
-class SpectraTable:
-    """A row per spectrum, in input order. What a file did not give is None, or NaN for a single value."""
+class SpectraTable(Rows):
+    PER_ROW = (*Rows.PER_ROW, "absorbance")
 
     axis: Floats
     absorbance: Floats
-    batch: tuple[str, ...] | None = None
-    sample: tuple[str, ...] | None = None
-    time_min: Floats | None = None
-    references: Mapping[str, Floats] = field(default_factory=dict)
-    units: Mapping[str, str] = field(default_factory=dict)
-    clock_s: Floats | None = None  # POSIX seconds, or seconds since midnight where the file gave no date
-    identifiers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # as typed, to be echoed
-    notes: tuple[str, ...] = ()  # what the reader assumed or left out, for the user
-    batch_is_file_name: bool = False  # the files named no batch, so another table may know better
+    batch_is_file_name: bool = field(default=False, kw_only=True)  # so another table may know better
 
     def __len__(self) -> int:
         return len(self.absorbance)
 
-    def take(self, rows: NDArray[np.intp]) -> "SpectraTable":
-        return SpectraTable(
-            self.axis,
-            self.absorbance[rows],
-            self.batch and tuple(self.batch[row] for row in rows),
-            self.sample and tuple(self.sample[row] for row in rows),
-            None if self.time_min is None else self.time_min[rows],
-            {name: values[rows] for name, values in self.references.items()},
-            self.units,
-            None if self.clock_s is None else self.clock_s[rows],
-            {name: tuple(cells[row] for row in rows) for name, cells in self.identifiers.items()},
-            self.notes,
-            self.batch_is_file_name,
-        )
+    def on_axis(self, axis: Floats) -> Self:
+        return replace(self, axis=axis, absorbance=resample(self.axis, self.absorbance, axis, partly=True))
 
     def identifying_columns(self) -> Mapping[str, tuple[str, ...]]:
         """The columns that tell rows apart, by header: the file's own, or else batch, sample and time_min."""

@@ -1,11 +1,9 @@
 """Simulated batches, and models trained on them."""
 
-from dataclasses import replace
-
-import numpy as np
 import pytest
 
 from drivers.sources.simulator import simulate_batch
+from models.rows import stacked
 from models.training.options import Options
 from models.training.train import train
 
@@ -14,16 +12,8 @@ BOTH = ("salviol_b", "total_solids")
 
 def _batches(*seeds):
     """Simulated batches as one table, on every fourth pixel to keep the tests quick."""
-    tables = [simulate_batch(seed) for seed in seeds]
-    return replace(
-        tables[0],
-        axis=tables[0].axis[::4],
-        absorbance=np.vstack([table.absorbance[:, ::4] for table in tables]),
-        batch=tuple(name for table in tables for name in table.batch),
-        sample=tuple(name for table in tables for name in table.sample),
-        time_min=np.concatenate([table.time_min for table in tables]),
-        references={name: np.concatenate([table.references[name] for table in tables]) for name in BOTH},
-    )
+    table = stacked([simulate_batch(seed) for seed in seeds])
+    return table.on_axis(table.axis[::4])
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from config.folder import FolderSettings, compile_pattern
 from drivers.files import read_spectra
-from drivers.files.spectra import is_clutter
+from drivers.files.spectra.reader import is_clutter
 from drivers.sources.finding import Finding
 from drivers.sources.playback import Recording
 from drivers.sources.spectrometer.source import InstrumentSource

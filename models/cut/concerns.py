@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from models.cut.deadlines import blindness
 from models.cut.decision import pool_so_far
-from models.cut.peak import BROAD_S, HEADROOM
+from models.cut.peak import BROAD_S, FOREIGN, HEADROOM
 from models.cut.settings import CutRules
 from models.cut.state import CutState, Phase, grace_s, is_acted_on, is_firm
 from models.reasons import Reason, Why
@@ -68,7 +68,11 @@ def _is_wasting(rules: CutRules, state: CutState, flow_s: float) -> bool:
     if is_acted_on(peak.stop) and (state.phase is Phase.CLOSING or not state.undecided or is_firm(peak.stop)):
         return False
     if state.phase is Phase.ARMED and not state.force:  # a start is on its way, or a setting holds back the front
-        return not is_acted_on(peak.start) and now.distance is not None and now.distance <= 1 and not now.front
+        known = now.distance is not None and now.distance <= 1
+        return known and not (is_acted_on(peak.start) or now.front or rules.start_purity)
+    just_stopped = state.phase in (Phase.CLOSING, Phase.FINISHED) and now.product < HEADROOM * level
+    if just_stopped or (now.distance or 0) > FOREIGN:
+        return False
     if is_acted_on(peak.start):
         return True
     if now.product < HEADROOM * level or peak.over_s is None:

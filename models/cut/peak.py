@@ -44,6 +44,11 @@ def is_same_peak(before: Point, now: Point) -> bool:
     return now.distance < SURELY or added_distance <= now.product - before.product
 
 
+def has_turned(before: Point, now: Point) -> bool:
+    """Whether something else has come into the mixture, as it does between two samples that straddle a valley."""
+    return (now.distance or 0) > (before.distance or 0) + TURNED
+
+
 def advance(rules: CutRules, state: CutState, peak: Peak, curve: Curve) -> Peak:
     """The peak as the curve now shows it. Once its stop is firm it is the batch's pool, and stays so to the finish."""
     now = curve.now
@@ -123,8 +128,7 @@ def _stop_at_valley(rules: CutRules, state: CutState, peak: Peak, curve: Curve) 
     # Slow samples fall by far more than their noise from one to the next.
     least = valley.product if stopped else CLIMB * valley.product + (0 if state.slow else 1.5 * curve.margin)
     climbs = now.product > least and (stopped or state.slow or curve.filter.slope > 0)
-    # Between two samples the valley can pass unseen, and show only in the mixture.
-    turned = (now.distance or 0) > (valley.distance or 0) + TURNED and now.product > PAST_PEAK * valley.product
+    turned = has_turned(valley, now) and (stopped or now.product > PAST_PEAK * valley.product)
     # With no word from the mixture, a peak that has barely passed the levels may be a shoulder on the real one.
     shoulder = now.distance is None and peak.top < BUMP_HEIGHT * max(rules.start, rules.stop)
     product = is_same_peak(valley, now) or (now is not curve.now and now.distance is not None and now.distance <= 1)

@@ -13,6 +13,19 @@ from models.cut.filter import Point
 POINTS_IN_TRANSIT = 16
 
 
+@dataclass(frozen=True, kw_only=True)
+class Collected:
+    collected_min: tuple[tuple[float, float | None], ...] = ()  # each opening of the valve, and its closing if any
+
+    @property
+    def start_min(self) -> float | None:
+        return self.collected_min[0][0] if self.collected_min else None
+
+    @property
+    def stop_min(self) -> float | None:
+        return self.collected_min[-1][1] if self.collected_min else None
+
+
 @dataclass(frozen=True)
 class Pool:
     minutes: float

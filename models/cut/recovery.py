@@ -99,7 +99,8 @@ def _regain_pool(before: CutState, state: CutState, curve: Curve, events: list[E
 def _reopen(rules: CutRules, state: CutState, curve: Curve, events: list[Event], corrected: bool) -> CutState:
     """After a stop that the readings no longer ask for, once the curve is clearly back."""
     peak, now = state.peak, curve.now
-    back = now.product > HEADROOM * rules.stop or (
+    headroom = 1 if state.reason.why is Why.VALLEY else HEADROOM  # that stop did not rest on the level
+    back = now.product > headroom * rules.stop or (
         peak.stop is None and curve.trend() > 0 and now.product > rules.start
     )
     if is_acted_on(peak.stop, state.flow_s) or is_firm(peak.stop) or not back:

@@ -5,10 +5,10 @@ Cuts are only planned here. `deadlines.py` makes them when they fall due.
 
 from dataclasses import replace
 
-from models.cut.crossings import BUMP_HEIGHT, past_peak
+from models.cut.crossings import BUMP_HEIGHT, PAST_PEAK, past_peak
 from models.cut.filter import Point, can_follow, follow
 from models.cut.messages import Event, EventKind, Observe, Reject
-from models.cut.peak import advance
+from models.cut.peak import advance, has_turned
 from models.cut.recovery import call_operator, review
 from models.cut.samples import SAMPLES_KEPT, agrees, is_replicate, named_sample, point_of
 from models.cut.settings import CutRules
@@ -18,6 +18,7 @@ from models.reasons import Why
 from models.spectrum import SLOWEST_S, Fault, sample_interval_s
 
 MOVED = 0.15  # of the reading or the level, beyond noise: liquid that stands in the cell changes less
+SOLVENT = 0.15  # of the level: a cell that falls straight to this has been rinsed
 
 
 def observe(rules: CutRules, state: CutState, scan: Observe, events: list[Event]) -> CutState:
@@ -41,6 +42,7 @@ def observe(rules: CutRules, state: CutState, scan: Observe, events: list[Event]
     replicate, overtaken = is_replicate(state, flow_s), state.scanned_s is not None and flow_s <= state.scanned_s
     state = state if overtaken else _count(rules, state, scan, flow_s)
     if replicate:
+        state = state.but(behind=_is_behind(rules, state, scan, flow_s))
         return _take_again(rules, state, scan, len(state.samples) - 1, events)
     if overtaken:
         return state
@@ -96,7 +98,8 @@ def _count(rules: CutRules, state: CutState, scan: Observe, drawn_s: float) -> C
         spacings_s = (*spacings_s[1:], min(drawn_s - last_s, max(state.promised_s, SLOWEST_S)))
     age_s, product = state.flow_s - drawn_s, scan.reading.product
     if not scan.backlog:
-        latency_s = min(age_s, patience_s if latency_s is None else latency_s)
+        growth_s = patience_s / 2 if age_s < 2 * patience_s else 0  # a stale result says nothing of the usual
+        latency_s = min(age_s, patience_s, patience_s if latency_s is None else latency_s + growth_s)
     return state.but(
         scanned_s=drawn_s,
         spacings_s=spacings_s,
@@ -109,7 +112,10 @@ def _count(rules: CutRules, state: CutState, scan: Observe, drawn_s: float) -> C
 
 def _follow(rules: CutRules, state: CutState, point: Point) -> CutState:
     """An odd point leaves the curve as it was, but its forecast has come nearer, so the cuts are planned anew."""
-    in_pool = state.undecided and is_firm(state.peak.start) and not is_firm(state.peak.stop)
+    old = state.curve
+    well_up = old is not None and old.now.product >= BUMP_HEIGHT * rules.start and not old.abrupt
+    started = is_firm(state.peak.start) or (well_up and state.started_s is not None)
+    in_pool = state.undecided and started and not is_firm(state.peak.stop)
     curve, tally = follow(rules, state.curve, point, state.interval_s, in_pool), state.tally
     if not curve.odd:
         settle_s = state.flow_s - rules.delay_s
@@ -191,15 +197,16 @@ def _watch_standstill(rules: CutRules, state: CutState, point: Point | None, eve
     """Readings that move show that the pump runs after all. The curve then takes them in, as after a blind gap."""
     pause, curve = state.pause, state.curve
     assert pause
-    if point is None:
+    level = min(rules.start, rules.stop)
+    if point is None or (curve and point.product < SOLVENT * level < level < curve.now.product):
         return state
     if pause.resting is None:
         moved = curve is not None and not can_follow(rules, curve, point, state.interval_s)
     else:
-        allowed = MOVED * max(pause.resting, min(rules.start, rules.stop)) + (
-            4 * curve.noise.variance**0.5 if curve else 0
-        )
-        moved = abs(point.product - pause.resting) > allowed
+        noise = curve.noise.variance**0.5 if curve else 0
+        moved = abs(point.product - pause.resting) > MOVED * max(pause.resting, level) + 4 * noise
+    if curve and point.product > max(PAST_PEAK * curve.now.product, level):
+        moved |= has_turned(curve.now, point)
     if not moved:
         return state.but(
             pause=replace(pause, resting=point.product if pause.resting is None else pause.resting, moves=0)

@@ -42,7 +42,7 @@ class Compared:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Preference:
     better: str | None  # "old", "new", or None where the batches cannot tell
     text: str
 
@@ -75,15 +75,15 @@ def _side(model: Model, run: Run, rows: Sequence[int], measured: Floats, rules: 
     )
 
 
-def judge(old: Model, new: Model, batches: Sequence[Compared]) -> Verdict:
+def prefer(old: Model, new: Model, batches: Sequence[Compared]) -> Preference:
     """Only batches that neither model was trained on can tell which is better."""
     labelled = [batch for batch in batches if batch.results]
     fair = [batch for batch in labelled if not (batch.old.trained_on or batch.new.trained_on)]
     if not labelled:
-        return Verdict(None, "No batch has results from the laboratory, so nothing tells which model is better.")
+        return Preference(None, "No batch has results from the laboratory, so nothing tells which model is better.")
     if not fair:
         left_out = " and ".join(f"{model.targets[0].validation.rmse:.3g}" for model in (old, new))
-        return Verdict(
+        return Preference(
             None,
             "Every batch with results trained one of the models, which flatters it: train with --test-batch to keep "
             f"one out. On their own left-out batches the old and the new model had an RMSE of {left_out}.",
@@ -92,7 +92,7 @@ def judge(old: Model, new: Model, batches: Sequence[Compared]) -> Verdict:
     before = sqrt(fsum(batch.results * (batch.old.rmse or 0) ** 2 for batch in fair) / count)
     after = sqrt(fsum(batch.results * (batch.new.rmse or 0) ** 2 for batch in fair) / count)
     better = "new" if after < ALIKE * before else "old" if before < ALIKE * after else None
-    return Verdict(
+    return Preference(
         better,
         f"{f'The {better} model is closer to the laboratory' if better else 'The models are about as close'}: "
         f"an RMSE of {before:.3g} (old) and {after:.3g} (new) over {count} results of the "

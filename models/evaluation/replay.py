@@ -25,6 +25,7 @@ from models.cut import (
     pool_so_far,
     step,
 )
+from models.cut.pool import Collected
 from models.reading import Reading
 from models.spectrum import Floats, first_interval_s
 
@@ -35,23 +36,14 @@ STOPPED = ("closing", "finished")
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Outcome(Collected):
     """Times are on the batch's own axis."""
 
     batch: str
-    collected_min: tuple[tuple[float, float | None], ...]  # each opening of the valve; None if it never closed
     state: str  # at the last scan
     invalid_scans: int
     pool: Pool
     events: tuple[Event, ...]
-
-    @property
-    def start_min(self) -> float | None:
-        return self.collected_min[0][0] if self.collected_min else None
-
-    @property
-    def stop_min(self) -> float | None:
-        return self.collected_min[-1][1] if self.collected_min else None
 
     @property
     def clean(self) -> bool:
@@ -105,4 +97,5 @@ def _play(rules: CutRules, batch: str, inputs: Iterator[Input], readings: Sequen
         if state.phase is Phase.FINISHED and state.tally.complete:
             break
     invalid = sum(not reading.valid for reading in readings)
-    return Outcome(batch, collected_min(state), decision(last).state, invalid, pool_so_far(rules, state), tuple(events))
+    pool, spans = pool_so_far(rules, state), collected_min(state)
+    return Outcome(batch, decision(last).state, invalid, pool, tuple(events), collected_min=spans)

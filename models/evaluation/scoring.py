@@ -1,4 +1,4 @@
-"""Cuts judged as decisions: how far from where the laboratory would have put them, and what the pool then holds."""
+"""Cuts scored as decisions: how far from where the laboratory would have put them, and what the pool then holds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

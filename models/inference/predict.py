@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from models.errors import InputError
 from models.inference.model import OFF_SCALE, Model
-from models.inference.resample import resample
 from models.reading import Estimate, Reading
 from models.reasons import Reason, Why
+from models.resample import resample
 from models.spectrum import Fault, Floats, SpectraTable, Spectrum
 
 CHUNK_ROWS = 128  # keeps the working arrays in the processor's cache, whatever the size of the table

@@ -9,7 +9,7 @@ from models.reports import charts
 from models.reports.charts import Figure, Trace
 from models.reports.document import number
 from models.spectrum import Floats, SpectraTable
-from models.training.results import Curve, TargetResult, Training
+from models.training.results import ErrorCurve, TargetResult, Training
 
 SPECTRA_DRAWN = 9
 BATCHES_TOLD_APART = 7  # a longer legend would crowd out the chart; hovering still names each point
@@ -43,7 +43,7 @@ def correlation_chart(axis: Floats, target: TargetResult) -> Figure:
     return charts.figure([curve], x=charts.axis_title(axis), y="r", height=290, shapes=shapes)
 
 
-def size_chart(curve: Curve, height: int) -> Figure:
+def size_chart(curve: ErrorCurve, height: int) -> Figure:
     """Fit and prediction error as the model grows."""
     steps = np.arange(1, len(curve.labels) + 1)
     chosen = [curve.chosen]

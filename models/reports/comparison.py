@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from models.cut import CutRules
-from models.evaluation.comparison import Compared, Side, Verdict
+from models.evaluation.comparison import Compared, Preference, Side
 from models.evaluation.scoring import Run
 from models.inference.model import Model
 from models.reports import charts
@@ -14,7 +14,7 @@ from models.reports.elution import elution_chart
 
 def comparison_report(
     models: Mapping[str, Model],
-    verdict: Verdict,
+    preference: Preference,
     batches: Sequence[Compared],
     drawn: Iterable[tuple[Compared, Sequence[Run]]],
     rules: CutRules | None,
@@ -35,7 +35,13 @@ def comparison_report(
         bars.append(charts.bars([batch.batch for batch in labelled], [side.rmse for side in sides], name, marker=look))
     errors = charts.figure(bars, y=charts.with_unit("RMSE", product.unit), xaxis={"type": "category"}, height=260)
     return render(
-        "comparison.html", models=models, verdict=verdict, batches=batches, errors=errors, curves=curves, rules=rules
+        "comparison.html",
+        models=models,
+        preference=preference,
+        batches=batches,
+        errors=errors,
+        curves=curves,
+        rules=rules,
     )
 
 

@@ -5,12 +5,13 @@ from enum import StrEnum
 import numpy as np
 
 from models.errors import listed
+from models.explore.clustering import Dissimilarity, Tree
+from models.explore.exploration import Exploration
+from models.explore.pca import Components
 from models.reports import charts
 from models.reports.charts import Figure
 from models.reports.document import render
 from models.spectrum import Floats
-from models.training.explore import Components, Dissimilarity, Tree
-from models.training.explore_objects import Exploration
 
 MOST_DRAWN = 80  # leaves, or rows of the matrix, that can still be told apart
 MOST_LABELLED = 30

@@ -3,7 +3,7 @@
 Widths are shares of the axis, never nanometres, so that every method works on any instrument.
 """
 
-from math import comb
+from math import comb, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +15,19 @@ FEWEST_PIXELS = 32  # with fewer, neighbours are separate variables rather than 
 DIFFERENCE_ORDER = 4
 
 
+def only_noise(absorbance: Floats) -> Floats:
+    """Differences of so high an order that little of any band is left, scaled so that white noise keeps its size."""
+    differences: Floats = np.diff(absorbance, DIFFERENCE_ORDER)
+    return differences / sqrt(comb(2 * DIFFERENCE_ORDER, DIFFERENCE_ORDER))
+
+
 def pixel_noise(absorbance: Floats) -> Floats:
-    """Each pixel's standard deviation, from differences of so high an order that little of any band is left in them."""
+    """Each pixel's standard deviation."""
     pixels = absorbance.shape[1]
     least = 1e-6 * float(absorbance.std(axis=0).max()) or 1.0
     if pixels < FEWEST_PIXELS:
         return np.full(pixels, least)
-    variance = np.diff(absorbance, DIFFERENCE_ORDER).var(axis=0) / comb(2 * DIFFERENCE_ORDER, DIFFERENCE_ORDER)
+    variance = only_noise(absorbance).var(axis=0)
     # A pixel that never varies is padding or a dead one, and must not pass for the best of all.
     alive = np.flatnonzero(variance > least**2)
     if not len(alive):

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from models.inference.predictor import Predictor
 from models.spectrum import Floats
 from models.training.bands import band_noise, pixel_noise
-from models.training.figures import rms
-from models.training.results import Curve
+from models.training.metrics import rms
+from models.training.results import ErrorCurve
 
 Mask: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]
@@ -74,5 +74,5 @@ class Fit:
     predictor: Predictor
     description: str
     left_out: Floats  # each row as the inner folds predicted it: good for choosing, too kind for reporting
-    curve: Curve | None = None
+    curve: ErrorCurve | None = None
     span: int = 1  # the smoothing, in pixels

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from models.inference.guard import STRONGEST, Departure, Guard, band_edges, band_means, strength_and_roughness
 from models.spectrum import Floats
+from models.training.bands import DIFFERENCE_ORDER, only_noise
 
 BANDS = 64
 MOST_SHAPES = 20
@@ -71,10 +72,10 @@ def _usual(values: Floats) -> Floats:
 
 
 def _noise_variances(absorbance: Floats, edges: NDArray[np.intp]) -> Floats:
-    """Of each band's mean. Fourth differences remove a finely sampled spectrum and multiply white noise by √70."""
+    """Of each band's mean."""
     if absorbance.shape[1] < BANDS:
         return np.zeros_like(absorbance)
-    squares = np.pad(np.diff(absorbance, 4) ** 2, ((0, 0), (2, 2)), mode="edge") / 70
+    squares = np.pad(only_noise(absorbance) ** 2, ((0, 0), (DIFFERENCE_ORDER // 2,) * 2), mode="edge")
     return band_means(squares, edges) / np.diff(edges)
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import squareform
 
+from models.explore.clustering import Dissimilarity, Linkage, Tree, dissimilarities, grow_tree
+from models.explore.objects import Objects
 from models.spectrum import SpectraTable
 from models.training.bands import boxes
-from models.training.explore import Dissimilarity, Linkage, Tree, dissimilarities, grow_tree
-from models.training.explore_objects import Objects
 
 BANDS = 64  # so that noise, which every batch has of its own, does not count as a difference
 ODD_RATIO = 6.0  # times the usual 1 - |r| between batches

@@ -11,7 +11,7 @@ import numpy as np
 
 from models.inference.predictor import Impurities, Predictor
 from models.training.calibration import Calibration, Fit, Mask
-from models.training.process import proportional_weights
+from models.training.methods.gaussian_process import proportional_weights
 from models.training.validation import Trial, Validated
 
 POOL_LEVEL = 0.1  # of the top of the peak

@@ -16,7 +16,7 @@ from models.spectrum import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class ErrorCurve:
     """Error against the size of a model: a selection path, or a PRESS curve as root mean square."""
 
     counted: str  # what the steps are: "step" or "components", numbered from 1
@@ -31,7 +31,7 @@ class MethodResult:
     method: str
     description: str  # what it chose on all the training rows
     left_out: Figures
-    curve: Curve | None
+    curve: ErrorCurve | None
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from models.inference.predictor import Predictor
 from models.reading import Reading
 from models.spectrum import Floats
 from models.training.calibration import Fit
-from models.training.figures import correlation, figures_of
+from models.training.dataset import Dataset
+from models.training.metrics import correlation, figures_of
 from models.training.results import MethodResult, PaperTrial, TargetResult
-from models.training.study import Study
 from models.training.validation import Trial
 
 IN_THE_POOL = "; within the pool it is instead the product plus a linear equation for the impurities"
@@ -18,19 +18,19 @@ LOW_SHARE = 1 / 3  # of the calibrated range: the cuts are made down there
 
 
 def summarise(
-    study: Study,
+    dataset: Dataset,
     number: int,
     trial: Trial,
     fitted_readings: list[Reading],
     left_out_readings: list[Reading],
     paper_comparison: tuple[PaperTrial, ...],
 ) -> TargetResult:
-    reference, calibration, rows = study.references[:, number], trial.calibration, trial.rows
+    reference, calibration, rows = dataset.references[:, number], trial.calibration, trial.rows
     fitted = _estimates(fitted_readings, trial.name)[0]
     left_out, low, high = _estimates(left_out_readings, trial.name)
-    tested = study.is_test & np.isfinite(reference) & np.isfinite(fitted)
+    tested = dataset.is_test & np.isfinite(reference) & np.isfinite(fitted)
     scored = rows | tested
-    by_batch = {name: found[scored[found]] for name, found in study.table.batch_rows().items()}
+    by_batch = {name: found[scored[found]] for name, found in dataset.table.batch_rows().items()}
     low_level = float(calibration.values.min() + LOW_SHARE * np.ptp(calibration.values))
     at_low_level = rows & (reference <= low_level)
     return TargetResult(

@@ -14,16 +14,16 @@ from models.reading import SOLIDS, Reading
 from models.spectrum import SpectraTable
 from models.training.calibration import Mask
 from models.training.course import fit_course
+from models.training.dataset import Dataset, lay_out
 from models.training.guard import fit_guard
+from models.training.methods.paper import compare_variants
 from models.training.options import Method, Options
-from models.training.paper import compare_variants
+from models.training.outliers import bad_spectra, bad_values
 from models.training.purity import tie_to_product
 from models.training.results import Training
-from models.training.study import Study, lay_out
 from models.training.summary import summarise
-from models.training.suspects import bad_spectra, bad_values
 from models.training.validation import Trial, validate
-from models.training.verdict import judge, scheme_of
+from models.training.verdict import scheme_of, verdict_on
 
 AS_PUBLISHED = (Method.PAPER, Method.PLS, Method.PCR, Method.MLR)  # whoever names one of these expects nothing added
 BATCHES_TO_BE_SURE = 3
@@ -34,81 +34,81 @@ Progress = Callable[[str, float], None]
 
 def train(table: SpectraTable, options: Options, progress: Progress = lambda doing, fraction: None) -> Training:
     """`progress` is told what is being done and what fraction is finished. The same input gives the same model."""
-    study = lay_out(table, options)
-    rounds, all_rounds = count(1), len(options.targets) * (len(study.folds) + 1) + 2
+    dataset = lay_out(table, options)
+    rounds, all_rounds = count(1), len(options.targets) * (len(dataset.folds) + 1) + 2
     progress("Looking for suspect rows", 0)
-    sound, suspects = bad_spectra(study)
+    sound, suspects = bad_spectra(dataset)
     trials = []
     for target, name in enumerate(options.targets):
-        rows, doubted = bad_values(study, target, sound & study.labelled(target), options)
+        rows, doubted = bad_values(dataset, target, sound & dataset.labelled(target), options)
         suspects += doubted
-        trials.append(validate(study, target, rows, options, lambda: progress("Fitting", next(rounds) / all_rounds)))
+        trials.append(validate(dataset, target, rows, options, lambda: progress("Fitting", next(rounds) / all_rounds)))
         if target and name == SOLIDS and options.method not in AS_PUBLISHED:
             trials[-1] = tie_to_product(trials[-1], trials[0])
 
     progress("Reading the left-out batches", next(rounds) / all_rounds)
-    model = _assemble(study, sound, [trial.target() for trial in trials], options)
-    fitted = read_table(model, study.table)
-    left_out = _left_out_readings(study, sound, trials, options, fitted)
+    model = _assemble(dataset, sound, [trial.target() for trial in trials], options)
+    fitted = read_table(model, dataset.table)
+    left_out = _left_out_readings(dataset, sound, trials, options, fitted)
     first = trials[0]
     variants = compare_variants(first.calibration, first.folds, options) if options.compare_paper else ()
     targets = tuple(
-        summarise(study, number, trial, fitted, left_out, () if number else variants)
+        summarise(dataset, number, trial, fitted, left_out, () if number else variants)
         for number, trial in enumerate(trials)
     )
     smoother = first.own if first.own.final.span > 1 else first.methods[Method.STEPWISE]
     with np.errstate(invalid="ignore"):
-        smoothed = smooth(study.table.absorbance, smoother.final.span)
+        smoothed = smooth(dataset.table.absorbance, smoother.final.span)
     return Training(
         model=model,
-        verdict=judge(model, study, targets, left_out, suspects),
-        scheme=scheme_of(study),
+        verdict=verdict_on(model, dataset, targets, left_out, suspects),
+        scheme=scheme_of(dataset),
         targets=targets,
-        absorbance=study.table.absorbance,
+        absorbance=dataset.table.absorbance,
         smoothed=smoothed,
-        is_test=study.is_test,
+        is_test=dataset.is_test,
         left_out_readings=tuple(left_out),
         suspects=tuple(sorted(suspects, key=lambda suspect: suspect.row)),
     )
 
 
-def _assemble(study: Study, rows: Mask, targets: list[Target], options: Options) -> Model:
-    axis, absorbance = study.table.axis, study.table.absorbance[rows]
-    batches = study.batch_names(rows & study.labelled(0))
-    time_min = study.table.time_min
-    content = b"".join(part.tobytes() for part in (axis, absorbance, study.references[rows], study.batch[rows]))
+def _assemble(dataset: Dataset, rows: Mask, targets: list[Target], options: Options) -> Model:
+    axis, absorbance = dataset.table.axis, dataset.table.absorbance[rows]
+    batches = dataset.batch_names(rows & dataset.labelled(0))
+    time_min = dataset.table.time_min
+    content = b"".join(part.tobytes() for part in (axis, absorbance, dataset.references[rows], dataset.batch[rows]))
     provenance = Provenance(
         software=f"elucut {version('elucut')}",
         sources=options.sources,
         data_digest=hashlib.sha256(content).hexdigest()[:16],
         rows=len(absorbance),
         batches=batches,
-        test_batches=study.batch_names(study.is_test),
+        test_batches=dataset.batch_names(dataset.is_test),
     )
     return Model(
         format=FORMAT,
         version=VERSION,
         method=str(options.method),
-        provisional=len(batches) < BATCHES_TO_BE_SURE or not study.by_batch,
+        provisional=len(batches) < BATCHES_TO_BE_SURE or not dataset.by_batch,
         optics=options.optics,
         provenance=provenance,
         targets=tuple(targets),
         axis=axis,
         ceiling=absorbance.max(axis=0, initial=STRAY_LIGHT_AU),
-        guard=fit_guard(axis, absorbance, study.batch[rows]),
+        guard=fit_guard(axis, absorbance, dataset.batch[rows]),
         course=None
         if time_min is None
-        else fit_course(axis, absorbance, study.references[rows, 0], time_min[rows], study.batch[rows]),
+        else fit_course(axis, absorbance, dataset.references[rows, 0], time_min[rows], dataset.batch[rows]),
     )
 
 
 def _left_out_readings(
-    study: Study, sound: Mask, trials: list[Trial], options: Options, fitted: list[Reading]
+    dataset: Dataset, sound: Mask, trials: list[Trial], options: Options, fitted: list[Reading]
 ) -> list[Reading]:
     """Each fold as a whole model that never saw it would read it, guard and all. Test batches keep their readings."""
     readings = dict(enumerate(fitted))
-    for fold, out in enumerate(study.folds):
-        model = _assemble(study, sound & ~out, [trial.target(fold) for trial in trials], options)
+    for fold, out in enumerate(dataset.folds):
+        model = _assemble(dataset, sound & ~out, [trial.target(fold) for trial in trials], options)
         rows = np.flatnonzero(out)
-        readings.update(zip(rows.tolist(), read_table(model, study.table.take(rows)), strict=True))
+        readings.update(zip(rows.tolist(), read_table(model, dataset.table.take(rows)), strict=True))
     return list(readings.values())

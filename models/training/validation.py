@@ -8,10 +8,10 @@ import numpy as np
 from models.inference.model import Target
 from models.spectrum import Floats
 from models.training.calibration import Calibration, Fit, Mask
-from models.training.figures import figures_of, fit_interval
-from models.training.methods import fit_methods
+from models.training.dataset import Dataset
+from models.training.methods.auto import fit_methods
+from models.training.metrics import figures_of, fit_interval
 from models.training.options import Method, Options
-from models.training.study import Study
 
 # Errors within a batch leave out how batches differ, so an interval that rests on them is widened.
 ONE_BATCH = 1.5
@@ -61,12 +61,12 @@ class Trial:
         )
 
 
-def validate(study: Study, target: int, rows: Mask, options: Options, fitted: Callable[[], None]) -> Trial:
+def validate(dataset: Dataset, target: int, rows: Mask, options: Options, fitted: Callable[[], None]) -> Trial:
     """Fit without each fold in turn, then on everything, and call `fitted` each time.
 
     The target that drives the cut is tried with every method.
     """
-    calibration, folds = study.calibration(target, rows), [out[rows] for out in study.folds]
+    calibration, folds = dataset.calibration(target, rows), [out[rows] for out in dataset.folds]
     wanted = dict.fromkeys([options.method, *(Method if target == 0 else ())])
     rounds = []
     for part in (*(calibration.take(~out) for out in folds), calibration):
@@ -80,6 +80,6 @@ def validate(study: Study, target: int, rows: Mask, options: Options, fitted: Ca
             left_out[out] = fit.predictor.on(calibration.axis)(calibration.absorbance[out])
         methods[str(method)] = Validated(final, tuple(by_fold), left_out)
     name = options.targets[target]
-    unit = study.table.units.get(name) or options.unit or ""
-    margin = 1 if study.by_batch else ONE_BATCH if len(study.batch_names(rows)) == 1 else MIXED_ROWS
+    unit = dataset.table.units.get(name) or options.unit or ""
+    margin = 1 if dataset.by_batch else ONE_BATCH if len(dataset.batch_names(rows)) == 1 else MIXED_ROWS
     return Trial(name, unit, rows, calibration, folds, margin, methods)

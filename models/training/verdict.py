@@ -8,22 +8,22 @@ from models.errors import listed
 from models.inference.mixture import NO_COURSE
 from models.inference.model import Model
 from models.reading import Reading
-from models.training.figures import rms
+from models.training.dataset import Dataset
+from models.training.metrics import rms
 from models.training.options import Method
 from models.training.results import Grade, Suspect, TargetResult, Verdict
-from models.training.study import Study
 
 CLEARLY_BETTER = 0.85  # of the model's own error
 TOO_MANY_INVALID = 0.05
 ODD_BATCH = 2.5  # times the median batch's error
 
 
-def judge(
-    model: Model, study: Study, targets: Sequence[TargetResult], left_out: list[Reading], suspects: list[Suspect]
+def verdict_on(
+    model: Model, dataset: Dataset, targets: Sequence[TargetResult], left_out: list[Reading], suspects: list[Suspect]
 ) -> Verdict:
     product = targets[0]
     grade = Grade.NO_SKILL if model.unfit_to_cut else Grade.PROVISIONAL if model.provisional else Grade.SOUND
-    unseen = "batches" if study.by_batch else "samples"
+    unseen = "batches" if dataset.by_batch else "samples"
     error = f"{_amount(product.validation.rmse, product)} (RMSE) on {unseen} that the model had not seen"
     headline = {
         Grade.SOUND: f"Sound: the error in {product.name} is {error}.",
@@ -32,20 +32,20 @@ def judge(
     }[grade]
     remarks = (
         *_on_trust(grade, product),
-        *([] if model.course or model.unfit_to_cut or study.table.time_min is None else [NO_COURSE]),
+        *([] if model.course or model.unfit_to_cut or dataset.table.time_min is None else [NO_COURSE]),
         *_on_methods(product),
         *_on_other_targets(model, targets),
-        *_on_data(study, product, left_out, suspects),
+        *_on_data(dataset, product, left_out, suspects),
     )
     return Verdict(grade, headline, remarks)
 
 
-def scheme_of(study: Study) -> str:
-    batches = len(study.batch_names(study.usable))
-    if not study.by_batch:
-        left_out = f"With no whole batch to spare, the rows were left out in {len(study.folds)} groups"
-    elif batches > len(study.folds):
-        left_out = f"The {batches} batches were left out in {len(study.folds)} groups"
+def scheme_of(dataset: Dataset) -> str:
+    batches = len(dataset.batch_names(dataset.usable))
+    if not dataset.by_batch:
+        left_out = f"With no whole batch to spare, the rows were left out in {len(dataset.folds)} groups"
+    elif batches > len(dataset.folds):
+        left_out = f"The {batches} batches were left out in {len(dataset.folds)} groups"
     else:
         left_out = f"Each of the {batches} batches was left out in turn"
     return f"{left_out}. Window, smoothing and size were chosen afresh each time, without the rows left out."
@@ -81,10 +81,12 @@ def _on_other_targets(model: Model, targets: Sequence[TargetResult]) -> Iterator
         yield f"The error in {target.name} is {_amount(target.validation.rmse, target)}{doubt}."
 
 
-def _on_data(study: Study, product: TargetResult, left_out: list[Reading], suspects: list[Suspect]) -> Iterator[str]:
+def _on_data(
+    dataset: Dataset, product: TargetResult, left_out: list[Reading], suspects: list[Suspect]
+) -> Iterator[str]:
     named = {suspect.row for suspect in suspects}
     if named:
-        errors = (product.left_out - product.reference)[study.training]
+        errors = (product.left_out - product.reference)[dataset.training]
         counted = _amount(float(rms(errors[np.isfinite(errors)])), product)
         yield f"Suspect rows left out: {len(named)}. If they are right, the error in {product.name} is {counted}."
     worst = max(product.by_batch, key=lambda batch: product.by_batch[batch].rmse)
@@ -94,10 +96,10 @@ def _on_data(study: Study, product: TargetResult, left_out: list[Reading], suspe
     if (share := len(unusual) / len(left_out)) > TOO_MANY_INVALID:
         yield f"{share:.0%} of the left-out spectra were not recognised, so expect invalid readings in new batches."
     elif unusual:
-        names = listed([study.table.row_name(row) for row in unusual])
+        names = listed([dataset.table.row_name(row) for row in unusual])
         yield f"Unusual spectra, which were kept although the other rows' guard does not know them: {names}."
-    if study.copies:
-        pairs = [f"{copy} (of {original})" for copy, original in study.copies.items()]
+    if dataset.copies:
+        pairs = [f"{copy} (of {original})" for copy, original in dataset.copies.items()]
         yield f"Batches left out as copies: {listed(pairs)}."
-    if len(dropped := study.dropped_pixels):
+    if len(dropped := dataset.dropped_pixels):
         yield f"Pixels left out for their gaps: {len(dropped)}, between {dropped[0]:g} and {dropped[-1]:g}."

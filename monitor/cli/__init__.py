@@ -56,5 +56,5 @@ def main() -> None:
     except (InputError, OSError) as error:
         named = isinstance(error, OSError) and error.filename
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else error
-        print(f"elucut: {message}", file=sys.stderr)
+        print(*getattr(error, "__notes__", ()), f"elucut: {message}", sep="\n", file=sys.stderr)
         sys.exit(2)

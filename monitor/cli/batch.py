@@ -3,21 +3,19 @@
 import json
 import sqlite3
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import asdict
-from datetime import datetime
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from config.settings import load_settings
 from drivers.durable import save, saving
 from models.errors import InputError, listed
-from monitor.cli.console import DEFAULT_SETTINGS, SettingsFile, check_outputs, note, print_table, progress
-from monitor.cli.journals import LastBatches
-from monitor.journal import queries, store
+from monitor.api.batches import list_batches
+from monitor.cli.console import check_outputs, note, print_table, progress
+from monitor.cli.options import DEFAULT_SETTINGS, LastBatches, SettingsFile, login_name
+from monitor.journal import store
 from monitor.journal.entries import Agreement
 
 BatchName = Annotated[str | None, typer.Argument(metavar="[BATCH]", help="Its name in `batch list`.")]
@@ -51,43 +49,23 @@ AGREEMENT_COLUMNS = (
 command = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
 
-@contextmanager
-def journal(config: Path, output: Path | None = None) -> Iterator[sqlite3.Connection]:
+def journal(config: Path, output: Path | None = None) -> AbstractContextManager[sqlite3.Connection]:
     state_dir = load_settings(config).state_dir
     check_outputs([output] if output else [], [config, state_dir])
-    with store.opened(state_dir) as db:
-        yield db
+    return store.opened(state_dir)
 
 
 @command.command("list")
-def list_batches(
+def show_list(
     config: SettingsFile = DEFAULT_SETTINGS, as_json: Annotated[bool, typer.Option("--json")] = False
 ) -> None:
     """List the batches, oldest first."""
     with journal(config) as db:
-        rows = [_row(found) for found in queries.batches(db)]
+        rows = list_batches(db)
     if as_json:
         print(json.dumps(rows, indent=2))
     else:
         print_table(COLUMNS, [row | {"open": "open" if row["open"] else None} for row in rows], always=1)
-
-
-def _row(found: queries.Listed) -> dict[str, Any]:
-    batch, summary = found.batch, found.summary
-    return {
-        "batch": batch.name,
-        "started": f"{datetime.fromtimestamp(batch.started):%F %R}",
-        "mode": batch.mode,
-        "open": summary.ended is None,
-        "start_min": summary.start_min,
-        "stop_min": summary.stop_min,
-        "marked_start_min": summary.marked_start_min,
-        "marked_stop_min": summary.marked_stop_min,
-        "scans": summary.scans,
-        "invalid_scans": summary.invalid_scans,
-        **{f"pool_{name}": value for name, value in (asdict(summary.pool) if summary.pool else {}).items()},
-        "model": batch.model,
-    }
 
 
 @command.command()
@@ -97,7 +75,7 @@ def report(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The HTML file.  [default: stdout]")] = None,
 ) -> None:
     """Write a batch's record, by default the latest batch's, as one printable HTML file."""
-    from monitor.record import batch_record
+    from monitor.api.record import batch_record
 
     if not output and sys.stdout.isatty():
         raise InputError("the record is a web page: name a file for it, as in -o batch.html")
@@ -116,17 +94,17 @@ def verify(name: BatchName = None, config: SettingsFile = DEFAULT_SETTINGS) -> N
     from monitor.journal.verify import verify as verify_journal
 
     with journal(config) as db, progress() as advance:
-        verdict = verify_journal(db, name, advance)
-    if verdict.problems:
-        print("FAILED", *verdict.problems, sep="\n")
+        found = verify_journal(db, name, advance)
+    if found.problems:
+        print("FAILED", *found.problems, sep="\n")
         raise typer.Exit(1)
-    if verdict.losses:
-        print("INCOMPLETE: the records are unaltered, but some are missing", *verdict.losses, sep="\n")
+    if found.losses:
+        print("INCOMPLETE: the records are unaltered, but some are missing", *found.losses, sep="\n")
         raise typer.Exit(3)
-    print(f"ok: {verdict.records} records intact, {verdict.decisions} decisions recomputed")
-    if verdict.earlier_rules:
-        print(f"{listed(verdict.earlier_rules)}: the readings agree, but the decisions came from earlier rules")
-    print(f"head: {verdict.head}")
+    print(f"ok: {found.records} records intact, {found.decisions} decisions recomputed")
+    if found.earlier_rules:
+        print(f"{listed(found.earlier_rules)}: the readings agree, but the decisions came from earlier rules")
+    print(f"head: {found.head}")
 
 
 @command.command("import")
@@ -143,22 +121,20 @@ def import_table(
     ] = None,
     who: Who = None,
 ) -> None:
-    """Join the laboratory's results to the stored scans, and judge the model by them."""
+    """Join the laboratory's results to the stored scans, and test the model against them."""
     from drivers.files import TOLERANCE_MIN
-    from monitor.cli.ctl import login_name
     from monitor.lab.importing import import_results, read_results
 
     with journal(config) as db:
         labels = read_results(db, table, target or (), batch)
         done = import_results(db, labels, TOLERANCE_MIN if tolerance is None else tolerance, who or login_name())
-    for text in done.notes:
-        note(text)
+    note(*done.notes)
     print(
         f"values: {done.new} new, {len(done.corrections)} corrected, {done.unchanged} unchanged; "
         f"rows with no partner: {len(done.unplaced)}",
         *(f"corrected: {text}" for text in done.corrections),
         *(f"no partner: {text}" for text in done.unplaced),
-        *map(_in_words, done.verdicts),
+        *map(_in_words, done.agreements),
         sep="\n",
     )
 
@@ -172,16 +148,15 @@ def withdraw(
     who: Who = None,
 ) -> None:
     """Take back a sample's results. They stay on record, but no longer count."""
-    from monitor.cli.ctl import login_name
     from monitor.lab.importing import withdraw_sample
 
     with journal(config) as db:
-        verdict = withdraw_sample(db, name, sample, reason, who or login_name())
-    print(f"withdrawn: {name} {sample}", *([_in_words(verdict)] if verdict else []), sep="\n")
+        standing = withdraw_sample(db, name, sample, reason, who or login_name())
+    print(f"withdrawn: {name} {sample}", *([_in_words(standing)] if standing else []), sep="\n")
 
 
-def _in_words(verdict: Agreement) -> str:
-    return f"model {verdict.model}{' needs retraining' if verdict.biased else ''}: {verdict.text}"
+def _in_words(standing: Agreement) -> str:
+    return f"model {standing.model}{' needs retraining' if standing.biased else ''}: {standing.text}"
 
 
 @command.command()
@@ -191,11 +166,11 @@ def agreement(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Also chart it in this HTML file.")] = None,
 ) -> None:
     """Compare a model's readings with the laboratory's results, batch by batch, and test for a sustained bias."""
-    from monitor.lab.agreement import assess_model, named_model, verdict_of
+    from monitor.lab.agreement import agreement_of, assess_model, named_model
 
     with journal(config, output) as db:
-        judged = named_model(db, model or "current")
-        assessments = assess_model(db, judged)
+        chosen = named_model(db, model or "current")
+        assessments = assess_model(db, chosen)
     rows = [
         vars(stretch) | {"target": found.target.name, "results": len(stretch.pairs)}
         for found in assessments
@@ -203,11 +178,11 @@ def agreement(
     ]
     if rows:
         print_table(AGREEMENT_COLUMNS, rows, always=1)
-    print(_in_words(verdict_of(judged, assessments)))
+    print(_in_words(agreement_of(chosen, assessments)))
     if output:
         from models.reports.agreement import agreement_report
 
-        save(output, agreement_report(judged, assessments))
+        save(output, agreement_report(chosen, assessments))
         note(f"Wrote the chart to {output}")
 
 

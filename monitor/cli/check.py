@@ -3,8 +3,8 @@
 import typer
 
 from config.settings import load_settings
-from monitor.cli.console import DEFAULT_SETTINGS, SettingsFile
-from monitor.commissioning import inspect
+from monitor.api.check import inspect
+from monitor.cli.options import DEFAULT_SETTINGS, SettingsFile
 
 
 def command(config: SettingsFile = DEFAULT_SETTINGS) -> None:

@@ -4,18 +4,13 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from models.errors import InputError
 
-SettingsFile = Annotated[Path, typer.Option("--config", "-c", envvar="ELUCUT_CONFIG", help="The settings file.")]
-DEFAULT_SETTINGS = Path("elucut.toml")
 
-
-def note(text: str) -> None:
-    print(text, file=sys.stderr)
+def note(*texts: str) -> None:
+    for text in texts:
+        print(text, file=sys.stderr)
 
 
 @contextmanager

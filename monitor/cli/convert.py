@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from drivers.files import Quantity, read_spectra, write_spectra
+from drivers.files import read_spectra, write_spectra
+from models.spectrum import Quantity
 from monitor.cli.console import note
 
 
@@ -16,6 +17,5 @@ def command(
 ) -> None:
     """Write a CSV table of absorbance to standard output: a row for each spectrum, on an ascending axis."""
     table = read_spectra(files, quantity, every_point=True)
-    for text in table.notes:
-        note(text)
+    note(*table.notes)
     write_spectra(table, sys.stdout)

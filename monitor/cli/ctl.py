@@ -1,8 +1,6 @@
 """`elucut ctl`"""
 
-import getpass
 import json
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +8,8 @@ import typer
 
 from config.settings import load_settings
 from models.errors import InputError
-from monitor.cli.console import DEFAULT_SETTINGS, SettingsFile, note
+from monitor.cli.console import note
+from monitor.cli.options import DEFAULT_SETTINGS, SettingsFile, login_name
 from monitor.core.commands import COMMANDS
 from monitor.core.messages import Verb
 from monitor.service.control_socket import ask
@@ -54,10 +53,6 @@ def command(
     if not reply.ok:
         note(f"elucut: refused: {reply.reason}")
         raise typer.Exit(1)
-
-
-def login_name() -> str:
-    return os.environ.get("SUDO_USER") or getpass.getuser()
 
 
 def _in_words(status: dict[str, Any]) -> str:

@@ -1,6 +1,26 @@
 """Options that several commands take."""
 
+import getpass
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 from models.errors import InputError
+
+DEFAULT_SETTINGS = Path("elucut.toml")
+SettingsFile = Annotated[Path, Option("--config", "-c", envvar="ELUCUT_CONFIG", help="The settings file.")]
+ChosenBatches = Annotated[list[str] | None, Option("--batch", help="Only this batch of a journal; may be repeated.")]
+LastBatches = Annotated[int | None, Option("--last", min=1, metavar="N", help="Only a journal's last N batches.")]
+
+Start = Annotated[float | None, Option(help="The level at which to start collecting.")]
+Stop = Annotated[float | None, Option(help="The level at which to stop collecting.")]
+CutFile = Annotated[Path | None, Option(help="Take [cut] from this file; --start and --stop override it.")]
+
+
+def login_name() -> str:
+    return os.environ.get("SUDO_USER") or getpass.getuser()
 
 
 def parse_range(text: str) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 from config.settings import load_settings
 from models.errors import InputError
-from monitor.cli.console import DEFAULT_SETTINGS, SettingsFile
+from monitor.cli.options import DEFAULT_SETTINGS, SettingsFile
 from monitor.service.logs import logging_to_stderr
 from monitor.service.startup import serve
 

@@ -1,27 +1,24 @@
 """`elucut train`: labelled spectra in, a validated model and its report out."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from drivers.durable import save
-from drivers.files import TOLERANCE_MIN, Quantity, read_labelled, target_name
+from drivers.files import TOLERANCE_MIN
 from models.cut import CutRules
 from models.errors import InputError
 from models.inference.model import dump_model
 from models.optics import Optics
-from models.spectrum import SpectraTable
+from models.spectrum import Quantity
 from models.training.options import Method, Options
 from models.training.results import Training
 from models.training.selection import Direction
-from models.training.train import train
+from monitor.api.inputs import sort_inputs
+from monitor.api.train import train_model
 from monitor.cli.console import check_outputs, note, progress
-from monitor.cli.journals import ChosenBatches, LastBatches, sort_inputs
-from monitor.cli.options import parse_range
+from monitor.cli.options import ChosenBatches, LastBatches, parse_range
 
 
 def command(
@@ -56,10 +53,9 @@ def command(
 
     The target is salviol_b unless you name another. Write NAME=COLUMN where the file calls it something else.
     """
-    targets = target or Options.targets
-    given, results = sort_inputs(spectra, labels, batch, last), [labels] if labels else []
+    given = sort_inputs(spectra, labels, quantity, batch, last)
     options = Options(
-        targets=tuple(map(target_name, targets)),
+        targets=tuple(target or Options.targets),
         method=method,
         test_batches=tuple(test_batch or ()),
         axis_range=None if axis_range is None else parse_range(axis_range),
@@ -69,31 +65,22 @@ def command(
         p_enter=p_enter,
         p_remove=p_remove,
         compare_paper=report is not None,
-        sources=tuple(path.name for path in (*spectra, *results)),
+        sources=tuple(path.name for path in (*spectra, labels) if path),
     )
     rules = _rules(start, stop, report)
-    check_outputs([output, *([report] if report else [])], [*given.paths, *results])
-    load = partial(_load, labels=labels, targets=targets, quantity=quantity, tolerance_min=tolerance)
-    table, optics = given.labelled_table(load, options.targets, options.optics)
+    check_outputs([output, *([report] if report else [])], given.paths)
     with progress() as advance:
-        training = train(table, replace(options, optics=optics), advance)
+        done = train_model(given, options, tolerance, advance)
+    training = done.training
+    note(*done.notes)
     save(output, dump_model(training.model))
     print(_summary(training))
     note(f"Wrote model {training.model.digest} to {output}")
     if report:
         from models.reports.training import training_report  # spares a run without a report the slow imports
 
-        save(report, training_report(training, table, rules))
+        save(report, training_report(training, done.table, rules))
         note(f"Wrote the report to {report}")
-
-
-def _load(
-    spectra: list[Path], labels: Path | None, targets: Sequence[str], quantity: Quantity | None, tolerance_min: float
-) -> SpectraTable:
-    table, notes = read_labelled(spectra, labels, targets, quantity, tolerance_min)
-    for text in notes:
-        note(text)
-    return table
 
 
 def _optics(

@@ -7,16 +7,16 @@ from math import inf
 
 from models.cut import RULES_VERSION, Arm, CutState, End, Tick, next_due_s
 from models.reasons import Why
-from monitor.core.messages import Entry, ModelFacts, Record
+from monitor.core.messages import Effect, Entry, ModelFacts
 from monitor.core.state import State, ask_rules, tell
 from monitor.journal.entries import Batch, Summary
 
 TAIL_S = 2 * 3600  # a finished batch that nobody ends would otherwise fill the disk with scans of the wash
 
 
-def start_batch(state: State, records: list[Record], name: str | None, origin_s: float) -> State:
+def start_batch(state: State, effects: list[Effect], name: str | None, origin_s: float) -> State:
     """Any open batch ends first. `origin_s` is where its minutes count from."""
-    state = end_batch(state, records)
+    state = end_batch(state, effects)
     name = name or _unused(state, f"{datetime.fromtimestamp(state.wall_s):%Y%m%d-%H%M}")
     batch = Batch(
         name=_unused(state, name),
@@ -33,13 +33,13 @@ def start_batch(state: State, records: list[Record], name: str | None, origin_s:
         alarms={name: str(alarm.detail) for name, alarm in state.alarms.items() if alarm.active},
         rules_version=RULES_VERSION,
     )
-    records.append(Entry(batch.name, batch))
+    effects.append(Entry(batch.name, batch))
     state = state.but(batch=batch, batch_name=batch.name, batch_names=state.batch_names | {batch.name})
     state = state.but(cut=CutState(), summary=Summary(), marks=0, sample_names={}, previous=None, stranger=None)
     state = state.but(scanned_s=state.now_s, lost_track=False)
     if batch.rules:
-        return ask_rules(state, records, Arm(state.now_s, name, state.around.interval_s))
-    return tell(state, records, "recording", Why.RECORDING(batch=name))
+        return ask_rules(state, effects, Arm(state.now_s, name, state.around.interval_s))
+    return tell(state, effects, "recording", Why.RECORDING(batch=name))
 
 
 def _unused(state: State, name: str) -> str:
@@ -47,47 +47,47 @@ def _unused(state: State, name: str) -> str:
     return next(candidate for candidate in candidates if candidate not in state.batch_names)
 
 
-def end_batch(state: State, records: list[Record]) -> State:
+def end_batch(state: State, effects: list[Effect]) -> State:
     batch = state.batch
     if batch is None:
         return state
     if batch.rules:
-        state = ask_rules(state, records, End(state.now_s))
+        state = ask_rules(state, effects, End(state.now_s))
     else:
-        state = tell(state, records, "recorded", Why.ENDED(batch=batch.name))
-    records.append(Entry(batch.name, replace(state.summary, ended=state.wall_s)))
-    return follow_settings(state.but(batch=None, batch_name=None, cut=state.cut.but(force=None)), records)
+        state = tell(state, effects, "recorded", Why.ENDED(batch=batch.name))
+    effects.append(Entry(batch.name, replace(state.summary, ended=state.wall_s)))
+    return follow_settings(state.but(batch=None, batch_name=None, cut=state.cut.but(force=None)), effects)
 
 
 def next_deadline_s(state: State) -> float:
     return next_due_s(state.batch.rules, state.cut) if state.batch and state.batch.rules else inf
 
 
-def pass_time(state: State, records: list[Record], now_s: float) -> State:
+def pass_time(state: State, effects: list[Effect], now_s: float) -> State:
     """Stop at every deadline on the way, so that each decision is recorded, with its own time."""
     while (due_s := next_deadline_s(state)) <= now_s:
         state = state.but(now_s=max(due_s, state.now_s))
-        state = ask_rules(state, records, Tick(state.now_s))
+        state = ask_rules(state, effects, Tick(state.now_s))
     state, finished_s = state.but(now_s=max(now_s, state.now_s)), state.cut.finished_s
     forgotten = finished_s is not None and state.now_s - finished_s > TAIL_S and not state.settings.source.playback
-    return end_batch(state, records) if forgotten else state
+    return end_batch(state, effects) if forgotten else state
 
 
 def names_another_model(state: State) -> bool:
     return (state.configured and state.configured.digest) != state.configured_model
 
 
-def follow_settings(state: State, records: list[Record]) -> State:
+def follow_settings(state: State, effects: list[Effect]) -> State:
     """A model that the settings newly name takes over, but never in mid-batch."""
     if not names_another_model(state):
         return state
     state = state.but(configured_model=state.configured and state.configured.digest)
-    return use_model(state, records, state.configured) if state.configured else state.but(model=None, targets=())
+    return use_model(state, effects, state.configured) if state.configured else state.but(model=None, targets=())
 
 
-def use_model(state: State, records: list[Record], model: ModelFacts) -> State:
+def use_model(state: State, effects: list[Effect], model: ModelFacts) -> State:
     if model.digest == state.model:
         return state.but(targets=model.targets)
-    records.append(Entry(None, model))
+    effects.append(Entry(None, model))
     state = state.but(previous_model=state.model, model=model.digest, targets=model.targets)
-    return tell(state, records, "model", Why.MODEL_IN_USE(model=model.digest), model=model.digest)
+    return tell(state, effects, "model", Why.MODEL_IN_USE(model=model.digest), model=model.digest)

@@ -12,57 +12,57 @@ from models.names import id_key
 from models.reasons import Reason, Why
 from monitor.core.alarms import acknowledge
 from monitor.core.batches import end_batch, start_batch, use_model
-from monitor.core.messages import Command, Entry, Job, JobDone, Order, Record, Reply, Verb
+from monitor.core.messages import Command, Effect, Entry, Job, JobDone, Order, Reply, Verb
 from monitor.core.state import State, ask_rules, tell
 from monitor.journal.entries import Batch
 
-Outcome: TypeAlias = tuple[State, Reason | None]
+Done: TypeAlias = tuple[State, Reason | None]
 """What was done, or None if that is a job for the shell."""
 
 
 @dataclass(frozen=True)
 class Meaning:
-    carry_out: Callable[[State, list[Record], Command], Outcome]  # or raise Refused
+    carry_out: Callable[[State, list[Effect], Command], Done]  # or raise Refused
     subject: str | None = None  # the field that a name on the command line fills
     needs: str | None = None  # a field that must be given
     in_batch: bool = False
     is_query: bool = False  # changes nothing, so it is neither journalled nor rationed
 
 
-def obey(state: State, records: list[Record], order: Order) -> State:
+def obey(state: State, effects: list[Effect], order: Order) -> State:
     """A refused command changes nothing, and is journalled all the same."""
-    command, meaning, made = order.command, COMMANDS[order.command.action], list[Record]()
+    command, meaning, made = order.command, COMMANDS[order.command.action], list[Effect]()
     if state.stopping:
-        records.append(Reply(command.id, False, Why.STOPPING()))
+        effects.append(Reply(command.id, False, Why.STOPPING()))
         return state
     try:
         if meaning.in_batch:
             _check_batch(state, command)
         after, outcome = meaning.carry_out(state, made, command)
     except Refused as refusal:
-        return _answer(state, records, order, False, refusal.reason)
-    records += made
+        return _answer(state, effects, order, False, refusal.reason)
+    effects += made
     if outcome is None or meaning.is_query:
-        records.append(Job(order) if outcome is None else Reply(command.id, True, outcome))
+        effects.append(Job(order) if outcome is None else Reply(command.id, True, outcome))
         return after
-    return _answer(after, records, order, True, outcome, state.batch)
+    return _answer(after, effects, order, True, outcome, state.batch)
 
 
-def finish_job(state: State, records: list[Record], done: JobDone) -> State:
+def finish_job(state: State, effects: list[Effect], done: JobDone) -> State:
     action = done.order.command.action
     if done.model and state.batch:
-        return _answer(state, records, done.order, False, Why.MID_BATCH(batch=state.batch.plant_name))
+        return _answer(state, effects, done.order, False, Why.MID_BATCH(batch=state.batch.plant_name))
     if done.model:
-        state = use_model(state, records, done.model)
+        state = use_model(state, effects, done.model)
     elif done.check_failed or (done.ok and action in (Verb.CHECK_STANDARD, Verb.STORE_STANDARD)):
         state = state.but(failed_check=done.outcome if done.check_failed else None)
     return _answer(
-        state.but(upkeep=state.upkeep and action is Verb.LOAD_MODEL), records, done.order, done.ok, done.outcome
+        state.but(upkeep=state.upkeep and action is Verb.LOAD_MODEL), effects, done.order, done.ok, done.outcome
     )
 
 
 def _answer(
-    state: State, records: list[Record], order: Order, ok: bool, outcome: Reason, came_in: Batch | None = None
+    state: State, effects: list[Effect], order: Order, ok: bool, outcome: Reason, came_in: Batch | None = None
 ) -> State:
     """A batch's record should say who ended it, though it is over by the time that is told."""
     command, batch = order.command, state.batch or came_in
@@ -71,14 +71,14 @@ def _answer(
     asked = command.model_dump(mode="json", exclude_unset=True)
     told = tell(
         state.but(batch=batch, batch_name=batch and batch.name),
-        records,
+        effects,
         "command",
         reason,
         **asked,
         ok=ok,
         route=order.route,
     )
-    records.append(Reply(command.id, ok, outcome))
+    effects.append(Reply(command.id, ok, outcome))
     return state.but(event_seq=told.event_seq)
 
 
@@ -94,7 +94,7 @@ def hindrance(state: State) -> Reason | None:
     return (state.around.unready or state.failed_check) if state.settings.mode == "control" else None
 
 
-def _start(state: State, records: list[Record], command: Command) -> Outcome:
+def _start(state: State, effects: list[Effect], command: Command) -> Done:
     if state.settings.source.playback or state.upkeep:
         raise Refused(Why.BUSY() if state.upkeep else Why.PLAYS_ITSELF())
     if state.batch and state.cut.phase not in (Phase.CLOSING, Phase.FINISHED):
@@ -103,47 +103,47 @@ def _start(state: State, records: list[Record], command: Command) -> Outcome:
         raise Refused(Why.NAME_TAKEN(batch=command.batch))
     if (cause := hindrance(state)) and not command.reason:
         raise Refused(Why.NOT_READY(cause=cause))
-    state = start_batch(state, records, command.batch, state.now_s)
+    state = start_batch(state, effects, command.batch, state.now_s)
     if cause and command.reason:
-        state = tell(state, records, "overridden", Why.OVERRIDDEN(who=command.who, cause=cause, text=command.reason))
+        state = tell(state, effects, "overridden", Why.OVERRIDDEN(who=command.who, cause=cause, text=command.reason))
     return state, Why.STARTED(batch=state.plant_name or "")
 
 
-def _end(state: State, records: list[Record], command: Command) -> Outcome:
-    return end_batch(state, records), Why.ENDED(batch=state.plant_name or "")
+def _end(state: State, effects: list[Effect], command: Command) -> Done:
+    return end_batch(state, effects), Why.ENDED(batch=state.plant_name or "")
 
 
-def _to_rules(kind: type[Pause | Resume | Automatic], state: State, records: list[Record], command: Command) -> Outcome:
-    state = ask_rules(state, records, kind(state.now_s))
+def _to_rules(kind: type[Pause | Resume | Automatic], state: State, effects: list[Effect], command: Command) -> Done:
+    state = ask_rules(state, effects, kind(state.now_s))
     return state, state.decision.reason
 
 
-def _resume(state: State, records: list[Record], command: Command) -> Outcome:
+def _resume(state: State, effects: list[Effect], command: Command) -> Done:
     if state.lost_track:
         state = state.but(lost_track=False)
         return state, state.decision.reason
     _check_batch(state, command)
-    return _to_rules(Resume, state, records, command)
+    return _to_rules(Resume, state, effects, command)
 
 
-def _force(collect: bool, state: State, records: list[Record], command: Command) -> Outcome:
+def _force(collect: bool, state: State, effects: list[Effect], command: Command) -> Done:
     if state.mode != "control":
         raise Refused(Why.NOT_COMMANDING(mode=state.mode))
     state = ask_rules(
-        state, records, Force(state.now_s, collect, min(command.minutes, 24 * 60) * 60, command.reason or "")
+        state, effects, Force(state.now_s, collect, min(command.minutes, 24 * 60) * 60, command.reason or "")
     )
     minutes = state.cut.force.duration_s / 60 if state.cut.force else 0
     return state, Why.FORCE_SET(way="collect" if collect else "divert", minutes=minutes)
 
 
-def _sample(state: State, records: list[Record], command: Command) -> Outcome:
+def _sample(state: State, effects: list[Effect], command: Command) -> Done:
     state = state.but(marks=state.marks + 1)
     sample = command.sample or f"{state.batch_name}-{state.marks:02}"
-    state = tell(state, records, "sample", Why.GRAB_SAMPLE(sample=sample), sample=sample, who=command.who)
+    state = tell(state, effects, "sample", Why.GRAB_SAMPLE(sample=sample), sample=sample, who=command.who)
     return state, Why.LABEL_SAMPLE(sample=sample)
 
 
-def _reject(state: State, records: list[Record], command: Command) -> Outcome:
+def _reject(state: State, effects: list[Effect], command: Command) -> Done:
     """The scans of that name or, without one, all those of the newest sample."""
     known, recent = state.sample_names, state.cut.samples
     if command.sample:
@@ -155,16 +155,16 @@ def _reject(state: State, records: list[Record], command: Command) -> Outcome:
             Why.UNKNOWN_SAMPLE(samples=listed([*known.values()][::-1], 5)) if known else Why.NO_NAMED_SAMPLE()
         )
     if state.rules:
-        state = ask_rules(state, records, Reject(state.now_s, names))
+        state = ask_rules(state, effects, Reject(state.now_s, names))
     else:
-        records.append(Entry(state.batch_name, Reject(state.now_s, names)))
+        effects.append(Entry(state.batch_name, Reject(state.now_s, names)))
     if state.scan and state.scan.sample in names:
         state = state.but(scan=None, reading=None)
     reason = Why.REJECTED(sample=", ".join(names), text=command.reason or "")
-    return tell(state, records, "rejected", reason, samples=names, who=command.who), reason
+    return tell(state, effects, "rejected", reason, samples=names, who=command.who), reason
 
 
-def _mark_cut(why: Why, state: State, records: list[Record], command: Command) -> Outcome:
+def _mark_cut(why: Why, state: State, effects: list[Effect], command: Command) -> Done:
     if state.mode == "control":
         raise Refused(Why.COMMANDING())
     reason = why()
@@ -172,27 +172,27 @@ def _mark_cut(why: Why, state: State, records: list[Record], command: Command) -
         state = state.but(summary=replace(state.summary, marked_start_min=state.time_min))
     else:
         state = state.but(summary=replace(state.summary, marked_stop_min=state.time_min))
-    return tell(state, records, reason.code, reason, who=command.who), reason
+    return tell(state, effects, reason.code, reason, who=command.who), reason
 
 
-def _acknowledge(state: State, records: list[Record], command: Command) -> Outcome:
+def _acknowledge(state: State, effects: list[Effect], command: Command) -> Done:
     if command.alarm and command.alarm not in state.alarms:
         raise Refused(Why.UNKNOWN_ALARM(alarm=command.alarm, alarms=", ".join(state.alarms)))
     names = [name for name, alarm in state.alarms.items() if not alarm.acknowledged and command.alarm in (None, name)]
     for name in names:
         state = state.but(alarms=state.alarms | {name: acknowledge(name, state.alarms[name])})
         reason = Why.ALARM_ACKNOWLEDGED(alarm=name, who=command.who)
-        state = tell(state, records, "alarm", reason, name=name, state="acknowledged")
+        state = tell(state, effects, "alarm", reason, name=name, state="acknowledged")
     return state, Why.ACKNOWLEDGED(alarms=", ".join(names)) if names else Why.NONE_ACKNOWLEDGED()
 
 
-def _load_model(state: State, records: list[Record], command: Command) -> Outcome:
+def _load_model(state: State, effects: list[Effect], command: Command) -> Done:
     if state.batch:
         raise Refused(Why.MID_BATCH(batch=state.batch.plant_name))
     return state, None
 
 
-def _upkeep(state: State, records: list[Record], command: Command) -> Outcome:
+def _upkeep(state: State, effects: list[Effect], command: Command) -> Done:
     """Dark, blank and standard need something else than eluent in the cell, and change every later reading."""
     if state.upkeep:
         raise Refused(Why.BUSY())

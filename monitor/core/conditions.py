@@ -7,14 +7,14 @@ from models.cut.state import grace_s
 from models.reasons import Reason, Why
 from models.spectrum import Fault
 from monitor.core.alarms import describe, update
-from monitor.core.messages import Record
+from monitor.core.messages import Effect
 from monitor.core.state import State, tell
 
 INSTRUMENT_FAULTS = (Fault.NO_BLANK, Fault.DARK, Fault.CLIPPED, Fault.FROZEN)
 SILENCE_S = 15.0  # on top of some intervals
 
 
-def review_alarms(state: State, records: list[Record], happened: Mapping[str, Reason]) -> State:
+def review_alarms(state: State, effects: list[Effect], happened: Mapping[str, Reason]) -> State:
     found = {**_of_cut(state), **_of_instrument(state), **_of_silence(state), **state.around.troubles, **happened}
     if "blind" in found:  # one cause, one alarm
         found.pop("instrument", None)
@@ -23,7 +23,7 @@ def review_alarms(state: State, records: list[Record], happened: Mapping[str, Re
     for name, alarm in alarms.items():
         if alarm is not before.get(name) and alarm.state != (before[name].state if name in before else "cleared"):
             raised = alarm.active and alarm.detail and Why.ALARM_RAISED(alarm=name, cause=alarm.detail)
-            state = tell(state, records, "alarm", raised or Why.ALARM_CLEARED(alarm=name), **describe(name, alarm))
+            state = tell(state, effects, "alarm", raised or Why.ALARM_CLEARED(alarm=name), **describe(name, alarm))
     return state
 
 

@@ -172,4 +172,4 @@ class Reply:
         return {"id": self.id, "ok": self.ok, **self.reason.as_json("message"), "status": self.status}
 
 
-Record: TypeAlias = Entry | Job | Reply
+Effect: TypeAlias = Entry | Job | Reply

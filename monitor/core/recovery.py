@@ -4,31 +4,31 @@ from models.cut import Doubt
 from models.reasons import Why
 from monitor.core.batches import follow_settings, names_another_model, pass_time, start_batch
 from monitor.core.commands import hindrance
-from monitor.core.messages import Record, Started
+from monitor.core.messages import Effect, Started
 from monitor.core.state import State, ask_rules, tell
 
 
-def take_up(state: State, records: list[Record], started: Started) -> State:
+def take_up(state: State, effects: list[Effect], started: Started) -> State:
     crashed, settings = not state.stopped_cleanly, state.settings
     state = state.but(wall_s=started.clocks.wall_s, configured=started.configured, stopped_cleanly=False)
     if state.cut.undecided and (started.behind or not started.gap_known):
         doubt = Why.DOWN_UNRECORDED() if started.behind else Why.UNKNOWN_GAP()
-        state = ask_rules(state, records, Doubt(state.now_s, doubt))
+        state = ask_rules(state, effects, Doubt(state.now_s, doubt))
     elif started.behind and not settings.source.playback:
         state = state.but(lost_track=state.mode == "control")
     if started.behind:
-        state = tell(state, records, "loss", Why.RECORDS_LOST())
-    state = pass_time(state, records, started.clocks.now_s)
+        state = tell(state, effects, "loss", Why.RECORDS_LOST())
+    state = pass_time(state, effects, started.clocks.now_s)
     reason = Why.SERVICE_RESTARTED() if crashed else Why.SERVICE_STARTED()
-    state = tell(state.but(scanned_s=state.now_s), records, "service", reason, mode=state.mode)
+    state = tell(state.but(scanned_s=state.now_s), effects, "service", reason, mode=state.mode)
 
     if batch := state.batch:
         changed = names_another_model(state) or (batch.mode, batch.rules) != (settings.mode, state.next_rules)
-        return tell(state, records, "notice", Why.KEEPS_SETTINGS(batch=batch.plant_name)) if changed else state
-    state = follow_settings(state, records)
+        return tell(state, effects, "notice", Why.KEEPS_SETTINGS(batch=batch.plant_name)) if changed else state
+    state = follow_settings(state, effects)
     # After a crash nobody has asked for a batch, and the wash may be on the column.
     if not settings.arm_on_start or crashed or started.behind or settings.source.playback:
         return state
     if cause := hindrance(state):
-        return tell(state, records, "notice", Why.NOT_ARMED(cause=cause))
-    return start_batch(state, records, None, state.now_s)
+        return tell(state, effects, "notice", Why.NOT_ARMED(cause=cause))
+    return start_batch(state, effects, None, state.now_s)

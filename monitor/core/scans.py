@@ -10,29 +10,29 @@ from models.cut.samples import named_sample
 from models.names import id_key
 from models.reading import Reading
 from models.reasons import Why
-from monitor.core.messages import Entry, Record
+from monitor.core.messages import Effect, Entry
 from monitor.core.state import State, ask_rules, tell
 from monitor.journal.entries import ScanEntry, pack_axis
 
 SAME_TIME_S = 0.05  # two scans that bear the same time differ by a little on the steady clock
 
 
-def take_scan(state: State, records: list[Record], scan: Scan, reading: Reading | None) -> State:
+def take_scan(state: State, effects: list[Effect], scan: Scan, reading: Reading | None) -> State:
     fault = (reading or scan.spectrum).fault
     state = state.but(scans=state.scans + 1, invalid_scans=state.invalid_scans + bool(fault))
     ours = [name for batch, name in scan.batches.items() if id_key(batch) == id_key(state.plant_name or batch)]
     if scan.column and id_key(scan.column) != id_key(state.settings.column):
-        return tell(state, records, "notice", Why.OTHER_COLUMN(sample=scan.sample or "", column=scan.column))
+        return tell(state, effects, "notice", Why.OTHER_COLUMN(sample=scan.sample or "", column=scan.column))
     if scan.batches and not ours:
         reason = Why.OTHER_BATCH(sample=scan.sample or "", batch=next(iter(scan.batches)))
-        return tell(state.but(stranger=reading and (state.now_s, reading)), records, "notice", reason)
+        return tell(state.but(stranger=reading and (state.now_s, reading)), effects, "notice", reason)
     if state.batch and (name := next(iter(ours), scan.sample)):
         state = state.but(sample_names={**state.sample_names, id_key(name): state.sample_names.get(id_key(name), name)})
         scan = replace(scan, sample=state.sample_names[id_key(name)])
 
     now_s = max(scan.time_s, state.now_s)
     entry = _entry(scan, reading, now_s, follows=state.previous is not None)
-    records.append(Entry(state.batch_name, entry, scan.spectrum))
+    effects.append(Entry(state.batch_name, entry, scan.spectrum))
     if not _is_overtaken(state, scan):
         state = state.but(scan=scan, reading=reading)
     state = state.but(now_s=now_s, scanned_s=now_s, previous=scan.spectrum)
@@ -44,7 +44,7 @@ def take_scan(state: State, records: list[Record], scan: Scan, reading: Reading 
     if not (reading and (rules := state.rules)):
         return state
     if state.batch:
-        return ask_rules(state, records, entry.observed(reading))
+        return ask_rules(state, effects, entry.observed(reading))
     # Between batches nothing is decided, but product that passes must be noticed.
     cut = state.cut if state.cut.spacings_s else idle(state.around.interval_s)
     return state.but(cut=step(rules, cut, entry.observed(reading))[0])

@@ -25,7 +25,7 @@ from models.reading import Reading
 from models.reasons import Reason, Why
 from models.spectrum import Spectrum
 from monitor.core.alarms import Alarm, Health, worst_health
-from monitor.core.messages import Entry, ModelFacts, Record, Surroundings
+from monitor.core.messages import Effect, Entry, ModelFacts, Surroundings
 from monitor.journal.entries import Batch, EventEntry, Summary, stamp
 
 STOPPED = Decision(False, False, "offline", Why.SERVICE_STOPPED())
@@ -122,7 +122,7 @@ class State(Memory):
 
 
 def tell(
-    state: State, records: list[Record], kind: str, reason: Reason, time_s: float | None = None, /, **details: Any
+    state: State, effects: list[Effect], kind: str, reason: Reason, time_s: float | None = None, /, **details: Any
 ) -> State:
     batch, seq = state.batch, state.event_seq + 1
     time_min = batch.minutes(state.now_s if time_s is None else time_s) if batch else None
@@ -136,23 +136,23 @@ def tell(
         details,
         **asdict(reason),
     )
-    records.append(Entry(state.batch_name, event))
+    effects.append(Entry(state.batch_name, event))
     return state.but(event_seq=seq)
 
 
-def ask_rules(state: State, records: list[Record], given: Input) -> State:
+def ask_rules(state: State, effects: list[Effect], given: Input) -> State:
     """Put an input to the rules of the cut, which may refuse it."""
     batch = state.batch
     if not (batch and batch.rules):
         raise Refused(Why.NO_RULES() if batch else Why.NO_BATCH())
     cut, events = step_and_decide(batch.rules, state.cut, given)
     if not isinstance(given, Observe):  # that one is in the scan's entry
-        records.append(Entry(batch.name, given))
+        effects.append(Entry(batch.name, given))
     for event in events:
         details: dict[str, Any] = {} if event.late_s is None else {"late_s": event.late_s}
         if event.kind is EventKind.DECISION:
             details = decision(cut).as_json() | {"model": state.model, "advice": state.mode != "control"}
             state = state.but(decided_min=batch.minutes(event.time_s))
-        state = tell(state, records, event.kind, event.reason, event.time_s, **details)
+        state = tell(state, effects, event.kind, event.reason, event.time_s, **details)
     spans, pool = collected_min(cut, batch.origin_s), pool_so_far(batch.rules, cut)
     return state.but(cut=cut, summary=replace(state.summary, collected_min=spans, pool=pool))

@@ -8,10 +8,10 @@ from monitor.core.conditions import review_alarms
 from monitor.core.messages import (
     Clocks,
     Crashed,
+    Effect,
     Input,
     JobDone,
     Order,
-    Record,
     ScanRead,
     ScansLost,
     Started,
@@ -23,41 +23,41 @@ from monitor.core.scans import take_scan
 from monitor.core.state import State, tell
 
 
-def step(state: State, given: Input) -> tuple[State, list[Record]]:
+def step(state: State, given: Input) -> tuple[State, list[Effect]]:
     """Once the service is stopping, nothing more is decided."""
-    records: list[Record] = []
+    effects: list[Effect] = []
     if state.stopping and not isinstance(given, Order | JobDone | ScansLost):
-        return state, records
-    state = _apply(state, records, given)
-    return (state if state.stopping else review_alarms(state, records, _latched(given))), records
+        return state, effects
+    state = _apply(state, effects, given)
+    return (state if state.stopping else review_alarms(state, effects, _latched(given))), effects
 
 
-def _apply(state: State, records: list[Record], given: Input) -> State:  # noqa: C901, as a flat list of the inputs
+def _apply(state: State, effects: list[Effect], given: Input) -> State:  # noqa: C901, as a flat list of the inputs
     match given:
         case Clocks():
-            return pass_time(state.but(wall_s=given.wall_s), records, given.now_s)
+            return pass_time(state.but(wall_s=given.wall_s), effects, given.now_s)
         case ScanRead():
-            return take_scan(state, records, given.scan, given.reading)
+            return take_scan(state, effects, given.scan, given.reading)
         case Order():
-            return obey(state, records, given)
+            return obey(state, effects, given)
         case JobDone():
-            return finish_job(state, records, given)
+            return finish_job(state, effects, given)
         case Surroundings():
             return state.but(around=given)
         case BatchStarts():  # on a time axis of its own, which may lie before the last one's
-            state = end_batch(state, records).but(now_s=given.time_s, scan=None, reading=None)
-            return start_batch(state, records, given.batch, origin_s=0.0)
+            state = end_batch(state, effects).but(now_s=given.time_s, scan=None, reading=None)
+            return start_batch(state, effects, given.batch, origin_s=0.0)
         case BatchEnds():
-            return end_batch(state, records)
+            return end_batch(state, effects)
         case Notice():
-            return tell(state, records, "notice", given.reason)
+            return tell(state, effects, "notice", given.reason)
         case ScansLost():
-            return _own_up(state, records, given.batches)
+            return _own_up(state, effects, given.batches)
         case Started():
-            return take_up(state, records, given)
+            return take_up(state, effects, given)
         case Stopping():
             return tell(
-                state.but(stopping=True, stopped_cleanly=given.cleanly), records, "service", Why.SERVICE_STOPPED()
+                state.but(stopping=True, stopped_cleanly=given.cleanly), effects, "service", Why.SERVICE_STOPPED()
             )
         case Crashed():
             return state
@@ -69,9 +69,9 @@ def _latched(given: Input) -> dict[str, Reason]:
     return {"internal": given.reason} if isinstance(given, Crashed) else {}
 
 
-def _own_up(state: State, records: list[Record], batches: tuple[str, ...]) -> State:
+def _own_up(state: State, effects: list[Effect], batches: tuple[str, ...]) -> State:
     """In the record of each batch, though it may be over."""
     for name in batches:
         within = state if name == state.batch_name else state.but(batch=None, batch_name=name)
-        state = state.but(event_seq=tell(within, records, "loss", Why.SCANS_LOST()).event_seq)
+        state = state.but(event_seq=tell(within, effects, "loss", Why.SCANS_LOST()).event_seq)
     return state

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from models.cut import Arm, Automatic, CutRules, Doubt, End, Force, Input, Observe, Pause, Pool, Reject, Resume, Tick
+from models.cut.pool import Collected
 from models.reading import Reading
 from models.reasons import Reason
 from models.spectrum import Fault, Floats
@@ -94,24 +95,15 @@ class EventEntry:
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(Collected):
     """A batch in one line, so that a list of years of them reads no scans."""
 
-    collected_min: tuple[tuple[float, float | None], ...] = ()  # each time the rules opened the valve, and shut it
     marked_start_min: float | None = None  # where the operator really cut, in shadow mode
     marked_stop_min: float | None = None
     scans: int = 0
     invalid_scans: int = 0
     pool: Pool | None = None
     ended: float | None = None  # wall clock
-
-    @property
-    def start_min(self) -> float | None:
-        return self.collected_min[0][0] if self.collected_min else None
-
-    @property
-    def stop_min(self) -> float | None:
-        return self.collected_min[-1][1] if self.collected_min else None
 
 
 @dataclass(frozen=True)
@@ -134,7 +126,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Agreement:
-    """The verdict on a model after the latest results."""
+    """How a model stands with the laboratory after the latest results."""
 
     model: str
     biased: bool

@@ -135,7 +135,7 @@ def current_results(db: sqlite3.Connection, batch: str) -> list[Result]:
 
 def agreement(db: sqlite3.Connection, digest: str) -> Agreement | None:
     rows = db.execute("SELECT body FROM records WHERE kind = ? ORDER BY number DESC", (Kind.AGREEMENT,))
-    return next((verdict for (body,) in rows if (verdict := decode(Agreement, body)).model == digest), None)
+    return next((agreement for (body,) in rows if (agreement := decode(Agreement, body)).model == digest), None)
 
 
 def _listed(db: sqlite3.Connection, batch: Batch) -> Listed:

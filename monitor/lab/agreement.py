@@ -35,14 +35,14 @@ def assess_model(db: sqlite3.Connection, model: Model) -> list[Assessment]:
     return [assess(target, pairs[target.name]) for target in model.targets]
 
 
-def verdict_of(model: Model, assessments: list[Assessment]) -> Agreement:
+def agreement_of(model: Model, assessments: list[Assessment]) -> Agreement:
     biased = [assessment for assessment in assessments if assessment.biased]
     return Agreement(model.digest, bool(biased), "; ".join(assessment.text for assessment in biased or assessments))
 
 
-def record_verdict(db: sqlite3.Connection, model: Model) -> Agreement:
-    """Journal the verdict if it is news. The service raises and clears its `retrain` alarm from that."""
-    verdict = verdict_of(model, assess_model(db, model))
-    if verdict != queries.agreement(db, model.digest):
-        store.append(db, [store.Record(time.time(), None, store.Kind.AGREEMENT, encode(verdict))])
-    return verdict
+def record_agreement(db: sqlite3.Connection, model: Model) -> Agreement:
+    """Journal the agreement if it is news. The service raises and clears its `retrain` alarm from that."""
+    agreement = agreement_of(model, assess_model(db, model))
+    if agreement != queries.agreement(db, model.digest):
+        store.append(db, [store.Record(time.time(), None, store.Kind.AGREEMENT, encode(agreement))])
+    return agreement

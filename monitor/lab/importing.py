@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from drivers.files import Labels, read_labels
-from drivers.files.cells import NotFoundError
-from drivers.files.results import unit_key
+from drivers.files.lab.results import unit_key
+from drivers.files.text.cells import NotFoundError
 from models.errors import InputError
 from models.inference.model import Model
 from models.names import id_key
@@ -21,7 +21,7 @@ from models.reading import SOLIDS
 from models.spectrum import Fault
 from monitor.journal import queries, store
 from monitor.journal.entries import Agreement, Result, encode
-from monitor.lab.agreement import record_verdict
+from monitor.lab.agreement import record_agreement
 from monitor.lab.placing import Place, place_rows
 
 USUAL_TARGETS = ("salviol_b", SOLIDS)
@@ -35,7 +35,7 @@ class Imported:
     unchanged: int
     unplaced: list[str]
     notes: list[str]
-    verdicts: list[Agreement]
+    agreements: list[Agreement]
 
 
 def read_results(db: sqlite3.Connection, path: Path, targets: Sequence[str], batch: str | None) -> Labels:
@@ -90,8 +90,8 @@ def import_results(db: sqlite3.Connection, labels: Labels, tolerance_min: float,
             if old:
                 corrections.append(f"{batch} {sample}: {result.target} {_amount(old)} is now {_amount(result)}")
     store.append(db, records)
-    verdicts = [record_verdict(db, model) for model in models.values()]
-    return Imported(len(records) - len(corrections), corrections, unchanged, unplaced, notes, verdicts)
+    agreements = [record_agreement(db, model) for model in models.values()]
+    return Imported(len(records) - len(corrections), corrections, unchanged, unplaced, notes, agreements)
 
 
 def withdraw_sample(db: sqlite3.Connection, name: str, sample: str, reason: str, who: str) -> Agreement | None:
@@ -104,7 +104,7 @@ def withdraw_sample(db: sqlite3.Connection, name: str, sample: str, reason: str,
         raise InputError(f"batch {batch.name} has no result for sample {sample}; it has results for {others}")
     entries = [replace(result, withdrawn=True, origin=f"withdrawn: {reason}", who=who) for result in taken]
     store.append(db, [store.Record(time.time(), batch.name, store.Kind.RESULT, encode(entry)) for entry in entries])
-    return record_verdict(db, queries.model(db, batch.model)) if batch.model else None
+    return record_agreement(db, queries.model(db, batch.model)) if batch.model else None
 
 
 def _results(labels: Labels, place: Place, model: Model | None, sample: str, who: str, digest: str) -> Iterator[Result]:
@@ -112,7 +112,7 @@ def _results(labels: Labels, place: Place, model: Model | None, sample: str, who
     # The number of a scan that the guard doubts is still the model's answer. That of a saturated one is not.
     estimates = reading.estimates if reading and reading.fault in (None, Fault.UNRECOGNISED) else {}
     units = {target.name: target.unit for target in (model.targets if model else ())}
-    for target, values in labels.values.items():
+    for target, values in labels.references.items():
         if not isnan(values[place.row]):
             yield Result(
                 sample=sample,
@@ -130,14 +130,14 @@ def _results(labels: Labels, place: Place, model: Model | None, sample: str, who
 
 
 def _check_units(labels: Labels, model: Model) -> Iterator[str]:
-    for target in (target for target in model.targets if target.name in labels.values):
+    for target in (target for target in model.targets if target.name in labels.references):
         name, unit, top = target.name, labels.units.get(target.name), target.calibrated_range[1]
         if unit and target.unit and unit_key(unit) != unit_key(target.unit):
             raise InputError(
                 f"{labels.origin} gives {name} in {unit}, but model {model.digest} reads {target.unit}: "
                 f"convert the column, and head it {name} ({target.unit})"
             )
-        if not unit and np.mean(labels.values[name] > ANOTHER_UNIT * top) > 0.5:
+        if not unit and np.mean(labels.references[name] > ANOTHER_UNIT * top) > 0.5:
             raise InputError(
                 f"{labels.origin}: most values of {name} are far over the {top:.3g} that model {model.digest} knows, "
                 "so the unit seems to differ: convert the column, and put its unit in the header"
@@ -148,7 +148,7 @@ def _check_units(labels: Labels, model: Model) -> Iterator[str]:
 
 def _digest(labels: Labels) -> str:
     """Of what was read, so that a copy is the same table, and the same file read another way is not."""
-    numbers = (labels.time_min, labels.clock_s, *labels.values.values())
+    numbers = (labels.time_min, labels.clock_s, *labels.references.values())
     content = labels.batch, labels.sample, labels.units, [column.tolist() for column in numbers if column is not None]
     return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
 

@@ -8,11 +8,11 @@ from math import inf, isnan, nan
 import numpy as np
 
 from drivers.files import Labels
-from drivers.files.times import DAY_S, is_dated, time_of_day_s
+from drivers.files.lab.times import DAY_S, is_dated, time_of_day_s
 from models.names import id_key
 from monitor.journal import queries
 from monitor.journal.entries import Batch, ScanEntry
-from monitor.lab.timeline import Sample, Timeline, named_samples
+from monitor.lab.timeline import DrawnSample, Timeline, named_samples
 
 CLOCK_SLACK_MIN = 1.0  # people note the clock to the minute
 
@@ -21,7 +21,7 @@ CLOCK_SLACK_MIN = 1.0  # people note the clock to the minute
 class Place:
     row: int
     batch: Batch
-    sample: Sample
+    sample: DrawnSample
     named: bool  # whether the journal has the sample's id, from a mark or a scan
     record: int | None  # None where the instrument gave no sound scan
     scan: ScanEntry | None
@@ -114,7 +114,7 @@ class _Finder:
             time_min = timeline.minutes_at(_dated(clock_s, batch))
         if timeline.gap_min(time_min) > self._tolerance_min + 1e-6:
             raise Unplaced(f"batch {batch.name} has no scan within {self._tolerance_min:g} min of that time")
-        sample = Sample(name if name and not namesakes else f"{name} at {time_min:.1f} min".strip(), time_min)
+        sample = DrawnSample(name if name and not namesakes else f"{name} at {time_min:.1f} min".strip(), time_min)
         record, scan = timeline.scan_of(sample, self._tolerance_min)
         named = [samples[0] for samples in self._samples[batch.name].values() if len(samples) == 1]
         if nearest := min(named, key=lambda other: abs(other.time_min - time_min), default=None):

@@ -11,14 +11,15 @@ from typing import TextIO
 import numpy as np
 
 from drivers.files import write_rows, write_spectra
-from drivers.files.found import Found
-from drivers.files.joining import Part, join, join_units, on_axis
-from drivers.files.sheets import check_size
+from drivers.files.lab.results import join_units
+from drivers.files.spectra.joining import FileSpectra, join
+from drivers.files.text.sheet import check_size
 from models.cut import Arm, Input
 from models.errors import InputError
 from models.evaluation.replay import Script
 from models.optics import Optics
 from models.reading import Reading
+from models.resample import resample
 from models.spectrum import Floats, SpectraTable, first_interval_s
 from monitor.journal import queries
 from monitor.journal.entries import Batch, Result, ScanEntry, decode, unpack_absorbance
@@ -102,7 +103,7 @@ def _table(
     absorbance = np.full((len(rows), len(axis)), np.nan)
     for spectrum, scan, (record, _, data) in zip(absorbance, scans.values(), rows, strict=True):
         if not (scan.fault or record in rejected):
-            spectrum[:] = on_axis(SpectraTable(axes[scan.axis], unpack_absorbance(data)[None]), axis)[0]
+            spectrum[:] = resample(axes[scan.axis], unpack_absorbance(data)[None], axis, partly=True)[0]
     values = {(result.scan, result.target): result.value for result in results}
     samples = {result.scan: result.sample for result in results}
     return SpectraTable(
@@ -137,7 +138,7 @@ def one_table(tables: Iterable[tuple[Path, SpectraTable]], axis: Floats | None =
     for path, table in tables:
         rows += len(table)
         check_size("A table of all the chosen batches (see --batch and --last)", rows, len(table.axis))
-        parts.append(Part(path, Found(str(path), path.stem, table.axis, table.absorbance, is_table=True), table))
+        parts.append(FileSpectra(path, str(path), path.stem, table))
     return join(parts, (), axis)
 
 
@@ -150,7 +151,7 @@ def export_scans(db: sqlite3.Connection, batches: Sequence[Batch], labelled: boo
             part = table.take(np.arange(first, min(first + ROWS_AT_ONCE, len(table))))
             text, headed = io.StringIO(), axis is not None
             axis = part.axis if axis is None else axis
-            write_spectra(replace(part, axis=axis, absorbance=on_axis(part, axis)), text)
+            write_spectra(part.on_axis(axis), text)
             stream.write(text.getvalue().partition("\n")[2] if headed else text.getvalue())
 
 

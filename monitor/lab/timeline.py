@@ -6,6 +6,7 @@ from math import inf
 
 import numpy as np
 
+from drivers.files.lab.matching import nearest_first
 from models.names import id_key
 from monitor.journal import queries
 from monitor.journal.entries import Batch, ScanEntry, decode
@@ -16,25 +17,21 @@ NEIGHBOUR_MIN = 0.5  # a sound scan that is no more than this further away stand
 
 
 @dataclass(frozen=True)
-class Sample:
+class DrawnSample:
     name: str
     time_min: float
     record: int | None = None  # of the scan that stands for it, or else of its last, where scans bear the name
 
 
-def drawn_min(batch: Batch, scan: ScanEntry) -> float:
-    return batch.minutes(scan.drawn_s)
-
-
-def named_samples(db: sqlite3.Connection, batch: Batch) -> dict[str, list[Sample]]:
+def named_samples(db: sqlite3.Connection, batch: Batch) -> dict[str, list[DrawnSample]]:
     """The operator's marks and the at-line scans, by id. Where both have an id, the scan is of that very sample."""
-    marked: dict[str, list[Sample]] = {}
-    scanned: dict[str, list[Sample]] = {}
+    marked: dict[str, list[DrawnSample]] = {}
+    scanned: dict[str, list[DrawnSample]] = {}
     for mark in queries.events_of_kind(db, "sample", batch.name):
         name = mark.details["sample"]
-        marked.setdefault(id_key(name), []).append(Sample(name, mark.time_min or 0.0))
+        marked.setdefault(id_key(name), []).append(DrawnSample(name, mark.time_min or 0.0))
     for found in scanned_samples(db, batch):
-        sample = Sample(found.name, batch.minutes(found.drawn_s), found.standing or found.records[-1])
+        sample = DrawnSample(found.name, batch.minutes(found.drawn_s), found.standing or found.records[-1])
         scanned.setdefault(id_key(found.name), []).append(sample)
     return marked | scanned
 
@@ -48,7 +45,7 @@ class Timeline:
         self._void = {
             record for sample in scanned_samples(db, batch) for record in sample.records if record != sample.standing
         }
-        self._drawn_min = np.array([drawn_min(batch, scan) for scan in self._scans])
+        self._drawn_min = np.array([batch.minutes(scan.drawn_s) for scan in self._scans])
         self._clock_s = np.array([wall_s - scan.age_s for (_, wall_s, _), scan in zip(rows, self._scans, strict=True)])
 
     def minutes_at(self, clock_s: float) -> float:
@@ -61,14 +58,13 @@ class Timeline:
     def gap_min(self, time_min: float) -> float:
         return float(np.abs(self._drawn_min - time_min).min(initial=inf))
 
-    def scan_of(self, sample: Sample, tolerance_min: float) -> tuple[int, ScanEntry] | tuple[None, None]:
+    def scan_of(self, sample: DrawnSample, tolerance_min: float) -> tuple[int, ScanEntry] | tuple[None, None]:
         """The sample's own scan, or else the nearest sound one, and by preference one that the model trusted."""
         if sample.record:
             near = [self._records.index(sample.record)]
         else:
-            gaps = np.abs(self._drawn_min - sample.time_min)
-            reach = min(tolerance_min + 1e-6, self.gap_min(sample.time_min) + NEIGHBOUR_MIN)
-            near = sorted(np.flatnonzero(gaps <= reach).tolist(), key=gaps.__getitem__)
+            reach_min = min(tolerance_min, self.gap_min(sample.time_min) + NEIGHBOUR_MIN)
+            near = nearest_first(self._drawn_min, sample.time_min, reach_min).tolist()
         sound = sorted(filter(self._is_sound, near), key=self._is_distrusted)
         return (self._records[sound[0]], self._scans[sound[0]]) if sound else (None, None)
 

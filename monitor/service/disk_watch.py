@@ -30,7 +30,7 @@ class DiskWatch:
             self._look()
 
     def _look(self) -> None:
-        """`batch import`, in another process, leaves its verdict on the model in the journal."""
+        """`batch import`, in another process, leaves its agreement on the model in the journal."""
         folder, found = self._settings.state_dir, {}
         with suppress(InputError, OSError):  # the journal's writer raises the alarm for a broken disk
             if (free_mb := shutil.disk_usage(folder).free / 1e6) < self._settings.alarms.disk_free_mb:

@@ -88,18 +88,17 @@ class Service:
         return Clocks(self.state.now_s if self.state.settings.source.playback else self._clock.now_s(), time.time())
 
     def give(self, given: Input) -> None:
-        """Step the core, and see to its records."""
-        self.state, records = step(self.state, given)
-        for record in records:
-            match record:
+        self.state, effects = step(self.state, given)
+        for effect in effects:
+            match effect:
                 case Entry():
-                    self._recorder.add(record, self.state.wall_s, self._models)
+                    self._recorder.add(effect, self.state.wall_s, self._models)
                 case Reply():
-                    self._replies.append(record)
-                case Job() if record.order.command.action is Verb.LOAD_MODEL:
-                    Thread(target=self._load_model, args=(self.state, record.order), name="model", daemon=True).start()
+                    self._replies.append(effect)
+                case Job() if effect.order.command.action is Verb.LOAD_MODEL:
+                    Thread(target=self._load_model, args=(self.state, effect.order), name="model", daemon=True).start()
                 case Job():
-                    self._source_thread.perform(record.order)
+                    self._source_thread.perform(effect.order)
 
     def run(self, open_doors: Callable[[], None]) -> bool:
         """`open_doors` is called once there is something to show. Gives whether the journal took every record."""

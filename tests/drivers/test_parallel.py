@@ -2,8 +2,8 @@
 
 import json
 
-from drivers.files.spectra import MANY_FILES
-from monitor.cli.replay import MANY_SCANS
+from drivers.files.text.opening import MANY_FILES
+from monitor.api.replay import MANY_SCANS
 
 
 def test_a_large_folder_keeps_its_order_its_notes_and_its_errors(elucut, tmp_path):

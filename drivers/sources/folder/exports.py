@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from drivers.files import read_spectra
-from drivers.files.opening import opened
+from drivers.files.text.opening import opened
 from models.errors import InputError
 from models.spectrum import Quantity, Spectrum
 

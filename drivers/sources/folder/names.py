@@ -46,7 +46,7 @@ def _without(mark: str, name: str) -> str:
     word = compile_pattern(re.sub(r"\.[^.]*$", "", mark).strip("*")).pattern
     word = re.sub(r"\(\?P<\w+>", "(?:", word)
     before = rf"^\(?{word}\)?[-_ ]*"
-    behind = rf"[-_ (（]*{word}(?: ?\d(?!\d))?[)）]?"
+    behind = rf"[-_ (（]*{word}(?:n?ed)?(?: ?\d(?!\d)|[-_]\d(?=\.\w+$))?[)）]?"
     return re.sub(f"{before}|{behind}", "", name, count=1, flags=re.IGNORECASE)
 
 

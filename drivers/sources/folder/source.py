@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from config.folder import FolderSettings
 from drivers.durable import save
-from drivers.files.spectra import is_clutter, natural_order
+from drivers.files.spectra.reader import is_clutter, natural_order
 from drivers.sources.folder.exports import Delivered, Export, Stamp, read_export
 from drivers.sources.folder.names import ExportName, is_blank, read_name
 from drivers.sources.source import Action, Clock, Delivery, Notice, Scan, SourceError, Waiting

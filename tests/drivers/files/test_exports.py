@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from drivers.files import Quantity, read_spectra
+from drivers.files import read_spectra
 from models.errors import InputError
+from models.spectrum import Quantity
 
 STATED = [
     "jasco_absorbance.txt",

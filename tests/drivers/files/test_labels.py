@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from drivers.files import Identity, match_labels, read_labelled, read_labels
+from drivers.files import read_labelled, read_labels
+from drivers.files.lab.matching import match_labels
 from models.errors import InputError
+from models.rows import Rows
 
 SPECTRA = "batch,sample,time_min,260,270,280\nB1,S1,5,1,1,1\nB1,S2,10,2,2,2\nB2,S1,5,3,3,3\n"
 
@@ -26,7 +28,7 @@ SPECTRA = "batch,sample,time_min,260,270,280\nB1,S1,5,1,1,1\nB1,S2,10,2,2,2\nB2,
 )
 def test_the_target_is_found_under_the_names_laboratories_use(write, header, unit, encoding):
     labels = read_labels(write(f"sample,Salvianolic acid A,{header}\nS1,9,1.5\n", encoding=encoding), ["salviol_b"])
-    assert (labels.values["salviol_b"][0], labels.units.get("salviol_b", "")) == (1.5, unit)
+    assert (labels.references["salviol_b"][0], labels.units.get("salviol_b", "")) == (1.5, unit)
 
 
 def test_a_western_micro_sign_is_not_taken_for_chinese(write):
@@ -56,13 +58,13 @@ def test_doubt_is_refused_with_a_remedy(write, text, message):
 
 def test_users_can_name_their_own_column(write):
     labels = read_labels(write("sample,Peak 3\nS1,1\n"), ["salviol_b=peak 3 (mg/mL)"])
-    assert (labels.values["salviol_b"][0], labels.units) == (1, {"salviol_b": "mg/mL"})
+    assert (labels.references["salviol_b"][0], labels.units) == (1, {"salviol_b": "mg/mL"})
 
 
 def test_results_are_read_as_typed(write):
     typed = ["n.d.", "未检出", "＜0.01", "<LOQ", "1.5 mg/mL", "", "n/a", ">20"]
     text = "sample,salviol_b\n" + "".join(f"S{row},{cell}\n" for row, cell in enumerate(typed))
-    assert list(read_labels(write(text), ["salviol_b"]).values["salviol_b"]) == [0, 0, 0.005, 0, 1.5]
+    assert list(read_labels(write(text), ["salviol_b"]).references["salviol_b"]) == [0, 0, 0.005, 0, 1.5]
 
 
 @pytest.mark.parametrize(
@@ -79,19 +81,20 @@ def test_results_are_read_as_typed(write):
 )
 def test_replicate_injections_are_averaged(write, text):
     labels = read_labels(write(text), ["salviol_b"])
-    assert (labels.sample, list(labels.values["salviol_b"])) == (("S1", "S2"), [1.5, 5])
+    assert (labels.sample, list(labels.references["salviol_b"])) == (("S1", "S2"), [1.5, 5])
 
 
 def test_sections_under_a_batch_title_are_batches(write):
     labels = read_labels(
         write("Batch B1\nsample,salviol_b\nS1,1\n\n批号：B2,\nsample,salviol_b\nS1,3\n"), ["salviol_b"]
     )
-    assert (labels.batch, list(labels.values["salviol_b"])) == (("B1", "B2"), [1, 3])
+    assert (labels.batch, list(labels.references["salviol_b"])) == (("B1", "B2"), [1, 3])
 
 
 def test_labels_join_on_batch_and_sample_and_a_slip_is_reported_with_its_likely_partner(write):
     labels = write("Batch,Sample,salviol_b\nb2,s1,30\nB1,S1,10\nB1,S-2,20\n", "hplc.csv")
-    table, notes = read_labelled([write(SPECTRA)], labels, ["salviol_b"])
+    table = read_labelled([write(SPECTRA)], labels, ["salviol_b"])
+    notes = table.notes
     assert_array_equal(table.references["salviol_b"], 10 * table.absorbance[:, 0])
     assert table.batch == ("B1", "B2")
     assert "row 4 (B1, S-2) has no spectrum; the likeliest is B1, S2" in notes[0]
@@ -107,7 +110,7 @@ def test_labels_give_batch_and_time_to_a_folder_of_exports(write, tmp_path):
     for name in ("first/007", "second/008"):
         write("260,1\n270,2\n280,3\n", f"{name}.txt")
     labels = write("batch,sample,time_min,salviol_b\nB1,7,5,1\nB2,8,10,2\n")
-    table, _ = read_labelled([tmp_path / "first", tmp_path / "second"], labels, ["salviol_b"])
+    table = read_labelled([tmp_path / "first", tmp_path / "second"], labels, ["salviol_b"])
     assert (table.batch, list(table.time_min)) == (("B1", "B2"), [5, 10])
 
 
@@ -122,14 +125,15 @@ def online(header="time_s", time=lambda second: second):
 
 def test_labels_by_time_take_the_average_of_the_scans_around_them_without_the_bubble(write):
     labels = write("time_min,salviol_b\n5,0.5\n10,1\n15,1.5\n25,2.5\n", "hplc.csv")
-    table, notes = read_labelled([write(online())], labels, ["salviol_b"])
+    table = read_labelled([write(online())], labels, ["salviol_b"])
+    notes = table.notes
     assert_allclose(table.absorbance[:, 0], [0.5, 1, 1.5], atol=0.002)
     assert "within 2 min" in notes[0] and "row 5 (25 min) has no spectrum" in notes[1]
 
 
 def test_row_numbers_that_happen_to_agree_do_not_override_the_times(write):
     spectra = write(online("sample,time_s", lambda second: f"{second // 20},{second}"))
-    table, _ = read_labelled([spectra], write("sample,time_min,salviol_b\n1,5,1\n2,15,2\n", "hplc.csv"), ["salviol_b"])
+    table = read_labelled([spectra], write("sample,time_min,salviol_b\n1,5,1\n2,15,2\n", "hplc.csv"), ["salviol_b"])
     assert_allclose(table.time_min, [5, 15])
 
 
@@ -137,7 +141,7 @@ def test_row_numbers_that_happen_to_agree_do_not_override_the_times(write):
 def test_clock_times_match_scans_that_know_only_their_posix_time(write, typed):
     began_s = datetime(2025, 3, 4, 9).timestamp()
     labels = read_labels(write(f"time,salviol_b\n{typed},1\n"), ["salviol_b"])
-    matches, _ = match_labels(labels, Identity(clock_s=began_s + 300 * np.arange(4.0)))
+    matches, _ = match_labels(labels, Rows(clock_s=began_s + 300 * np.arange(4.0)))
     assert [match.scans for match in matches] == [(1,)]
 
 
@@ -148,12 +152,13 @@ def test_clock_times_are_not_guessed_onto_minutes(write):
 
 def test_one_workbook_may_hold_both_spectra_and_results(workbook):
     book = workbook(UV=[["sample", 260, 270, 280], [1, 0.1, 0.2, 0.3]], HPLC=[["样品", "丹酚酸B"], ["001", 2.5]])
-    assert read_labelled([book], book, ["salviol_b"])[0].references["salviol_b"] == [2.5]
+    assert read_labelled([book], book, ["salviol_b"]).references["salviol_b"] == [2.5]
 
 
 def test_results_inside_tables_may_be_spelt_differently_but_not_in_other_units(write):
     first = write("Sal B (mg/mL),260,270,280\n1,1,1,1\n,2,2,2\n", "a.csv")
-    table, notes = read_labelled([first, write("丹酚酸B (g/L),260,270,280\n3,3,3,3\n")], None, ["salviol_b"])
+    table = read_labelled([first, write("丹酚酸B (g/L),260,270,280\n3,3,3,3\n")], None, ["salviol_b"])
+    notes = table.notes
     assert list(table.references["salviol_b"]) == [1, 3]
     assert "1 of 3 spectra have no result" in notes[-1]
     with pytest.raises(InputError, match="mg/L"):
@@ -172,5 +177,5 @@ def test_results_inside_tables_may_be_spelt_differently_but_not_in_other_units(w
     ],
 )
 def test_the_reference_data_sets_join(shared, spectra, labels, target, rows):
-    table, _ = read_labelled([shared / "data" / spectra], labels and shared / "data" / labels, [target])
+    table = read_labelled([shared / "data" / spectra], labels and shared / "data" / labels, [target])
     assert np.isfinite(table.references[target]).sum() == len(table) == rows

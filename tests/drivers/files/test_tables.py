@@ -10,9 +10,10 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
-from drivers.files import Quantity, quick, read_labels, read_spectra, read_table, write_rows, write_spectra
+from drivers.files import read_labels, read_spectra, write_rows, write_spectra
+from drivers.files.spectra.objects import read_objects
 from models.errors import InputError
-from models.spectrum import SpectraTable
+from models.spectrum import Quantity, SpectraTable
 
 CLEAN = "batch,sample,time_min,260,270.5,280\nB1,S1,5,0.1,0.25,-0.003\nB1,S2,10,1.125,2,0.5\n"
 AXIS, VALUES = [260, 270.5, 280], [[0.1, 0.25, -0.003], [1.125, 2, 0.5]]
@@ -53,9 +54,16 @@ def test_a_table_reads_the_same_however_it_was_saved(write, text):
     assert_array_equal(table.absorbance, VALUES)
 
 
-def test_tables_read_the_same_without_simdjson(write, monkeypatch):
-    monkeypatch.setattr(quick, "find_spec", lambda name: None)
-    assert_array_equal(read_spectra([write(CLEAN)]).absorbance, VALUES)
+@pytest.mark.parametrize("word", ["true", "false", "[0.2]", "0.2]"])
+def test_what_only_json_would_take_for_a_number_is_refused(write, word):
+    with pytest.raises(InputError, match="is not a number"):
+        read_spectra([write(CLEAN + f"B1,S3,15,0.1,{word},0.3\n")])
+
+
+@pytest.mark.parametrize("name", ["样品", "一号柱", "丹酚酸B"])
+def test_a_chinese_word_in_every_row_is_not_taken_for_latin(write, name):
+    text = CLEAN + "".join(f"B1,{name}{number},15,0.1,0.2,0.3\n" for number in range(50))
+    assert read_spectra([write(text, encoding="gbk")]).sample[-1] == f"{name}49"
 
 
 @pytest.mark.parametrize(
@@ -218,19 +226,19 @@ def test_a_batch_name_in_two_files_is_one_batch_only_if_the_second_continues_it(
 
 
 def test_a_table_without_spectra_gives_objects_by_variables(write):
-    table = read_table(write('Wines\n\nname,year,acid,people\nred,1990,3.5,"1,200"\nwhite,1991,n.d.,"13,000"\n'))
-    assert (table.objects, table.variables) == (("red", "white"), ("year", "acid", "people"))
+    table, _ = read_objects(write('Wines\n\nname,year,acid,people\nred,1990,3.5,"1,200"\nwhite,1991,n.d.,"13,000"\n'))
+    assert (table.names, table.variables) == (("red", "white"), ("year", "acid", "people"))
     assert_array_equal(table.values, [[1990, 3.5, 1200], [1991, 0, 13000]])
 
 
 def test_a_triangle_of_distances_is_read_with_its_other_half_empty(write):
-    table = read_table(write(",1,2,3\n1,0\n2,5,0\n3,4,3,0\n"))
+    table, _ = read_objects(write(",1,2,3\n1,0\n2,5,0\n3,4,3,0\n"))
     assert_array_equal(table.values, [[0, np.nan, np.nan], [5, 0, np.nan], [4, 3, 0]])
 
 
 def test_an_orderly_row_under_named_columns_is_not_an_axis(write):
-    table = read_table(write(",a,b,c,d\nb,581,,,\nc,570,330,,\nd,588,350,149,\ne,673,84,340,364\n"))
-    assert (table.objects, table.spectra) == (("b", "c", "d", "e"), None)
+    table, _ = read_objects(write(",a,b,c,d\nb,581,,,\nc,570,330,,\nd,588,350,149,\ne,673,84,340,364\n"))
+    assert (table.names, table.axis) == (("b", "c", "d", "e"), None)
 
 
 def test_text_is_never_written_as_a_formula():
@@ -276,7 +284,7 @@ def test_a_mangled_file_is_read_consistently_or_refused(tmp_path_factory, text, 
         assert all(len(cells) == len(table) for cells in table.identifying_columns().values())
     with contextlib.suppress(InputError):
         labels = read_labels(path, ["salviol_b"])
-        assert np.isfinite(labels.values["salviol_b"]).all()
+        assert np.isfinite(labels.references["salviol_b"]).all()
     with contextlib.suppress(InputError):
-        plain = read_table(path)
-        assert plain.values.shape == (len(plain.objects), len(plain.variables))
+        plain, _ = read_objects(path)
+        assert plain.values.shape == (len(plain.names), len(plain.variables))

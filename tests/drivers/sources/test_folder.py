@@ -129,7 +129,16 @@ def test_the_name_gives_sample_and_draw_time_and_tells_blanks(bench):
 
 @pytest.mark.parametrize(
     "name",
-    ["S7repeat_0930", "S7_0930_rescan", "S7_Rescan2_0930", "S7_0930 (repeat 2)", "rescan-S7_0930", "S7（复测）_0930"],
+    [
+        "S7repeat_0930",
+        "S7_0930_rescan_2",
+        "S7_0930 repeated",
+        "S7_0930_rescan",
+        "S7_Rescan2_0930",
+        "S7_0930 (repeat 2)",
+        "rescan-S7_0930",
+        "S7（复测）_0930",
+    ],
 )
 def test_a_repeat_is_of_the_sample_that_its_name_has_without_the_mark(name):
     found = read_name(FolderSettings(path=".", pattern="{sample}_{time}.txt"), f"{name}.txt", time.time())

@@ -121,7 +121,7 @@ def test_a_dead_detector_is_named(tmp_path):
 
 def test_simulate_writes_files_that_read_back_and_spares_other_files(elucut, tmp_path):
     elucut("simulate", "-o", tmp_path, "--batches", 2)
-    table, _ = read_labelled([tmp_path / "spectra.csv"], tmp_path / "hplc.csv", ["salviol_b"])
+    table = read_labelled([tmp_path / "spectra.csv"], tmp_path / "hplc.csv", ["salviol_b"])
     assert list(table.batch_rows()) == ["S001", "S002"]
     assert table.references["salviol_b"][:30] == pytest.approx(simulate_batch(1).references["salviol_b"][:30])
     assert set(read_spectra([tmp_path / "online.csv"]).batch) == {"S003"}

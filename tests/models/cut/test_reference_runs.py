@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.mishaps import MISHAPS, ORDINARY, Expected, what_went_wrong
 from models.spectrum import SpectraTable
-from monitor.cli.replay import load_batches, read_runs
+from monitor.api.replay import load_batches, read_runs
 from monitor.model_file import load_model
 from tests.models.cut.scenes import RULES
 

@@ -19,6 +19,7 @@ from tests.models.cut.scenes import (
     SUSPENDED,
     Column,
     Known,
+    peak,
     seen,
 )
 
@@ -196,3 +197,45 @@ def test_a_peak_that_passed_within_a_backlog_finishes_without_opening_the_valve(
         column.sample(146, f"S{minute}", age_min=146 - minute, backlog=True)
     column.sample(146, "S145", age_min=1)
     assert (column.says[0], column.collected_min, column.minutes("start")) == ("finished", (), [])
+
+
+def test_replicates_that_bear_one_time_and_are_saved_together_are_no_backlog():
+    column = at_line()
+    for minute in range(5, 200, 5):
+        column.sample(minute + 1, f"S{minute}a", age_min=1, backlog=True).sample(minute + 1, f"S{minute}b", age_min=1)
+    assert column.collected_min == (approx((START, STOP), abs=2.5),)
+
+
+def test_one_quick_result_does_not_make_all_the_later_ones_stale():
+    column = at_line().sample(1, "S1")
+    for minute in range(5, 190, 5):
+        column.sample(minute + 8, f"S{minute}", age_min=8)
+    assert column.collected_min == (approx((83, STOP), abs=1),)  # as soon as the sample of minute 75 is known
+
+
+def test_water_twice_just_after_the_start_does_not_lose_the_batch():
+    column = at_line().samples(75).sample(80, "S80", times=0).sample(82.5, "S80b", times=0).samples(200)
+    assert column.collected_min == (approx((START, STOP), abs=1.5),)
+
+
+def test_a_pool_that_one_odd_sample_stopped_on_the_tail_goes_on_with_the_next():
+    column = at_line().samples(120).sample(123, "wrong vial", of_min=185, times=0.5)
+    assert column.says == CLOSING
+    assert column.sample(127, "S127").says == COLLECTING
+
+
+def test_a_wash_that_is_diluted_twice_does_not_reopen_the_pool():
+    column = at_line(Known(MAIN, peak(122, 4, front=4))).samples(120)
+    assert not column.says[1]
+    assert len(column.sample(125, "S125", times=0.3).samples(200).collected_min) == 1
+
+
+def test_a_pause_that_ran_into_a_wash_of_the_same_strength_is_noticed():
+    column = at_line().samples(120).give(Pause).sample(180, "S180")
+    assert "flow_while_paused" in column.worries
+    assert column.give(Resume).says == SUSPENDED
+
+
+def test_rinsing_the_cell_in_a_pause_calls_nobody():
+    column = at_line().samples(100).give(Pause).sample(104, "rinse", times=0)
+    assert (column.worries, column.give(Resume).says) == ({}, COLLECTING)

@@ -84,7 +84,7 @@ def test_a_cut_that_never_came_is_null(replay, plant):
         (("--start", 1), "give --start and --stop"),
         (("--start", -1, "--stop", 1), "start is -1"),
         ((*LEVELS, "--report", "online.csv"), "would overwrite"),
-        ((*LEVELS, "--labels", "hplc.csv"), "no result belongs to a scan"),
+        ((*LEVELS, "--labels", "hplc.csv"), "belongs to any spectrum"),
     ],
 )
 def test_bad_arguments_are_explained(replay, words, message):

@@ -13,10 +13,12 @@ from sklearn.decomposition import PCA
 from drivers.files import read_spectra
 from drivers.sources.simulator.batches import AXIS_NM, simulate_batch
 from models.errors import InputError
+from models.explore.clustering import Dissimilarity, Linkage, dissimilarities
+from models.explore.exploration import MOST_OBJECTS, explore
+from models.explore.objects import Objects
+from models.explore.pca import principal_components
 from models.reports.explore import MOST_DRAWN, Scale, dendrogram, explore_report
 from models.spectrum import SpectraTable
-from models.training.explore import Dissimilarity, Linkage, dissimilarities, principal_components
-from models.training.explore_objects import MOST_OBJECTS, Objects, explore
 from models.training.odd_batch import cluster_batches
 
 # A construction: Massart prints only four of these and the merges. The others are chosen to fit the merges.
@@ -208,6 +210,6 @@ def test_an_odd_batch_is_pointed_out_and_no_other(count, faults, times, reason):
     batches = [simulate_batch(seed).absorbance for seed in range(count)]
     batches[1] = times * simulate_batch(1, faults=faults).absorbance
     names = tuple(f"B{number}" for number, batch in enumerate(batches) for _ in batch)
-    found = cluster_batches(SpectraTable(AXIS_NM, np.vstack(batches), names))
+    found = cluster_batches(SpectraTable(AXIS_NM, np.vstack(batches), batch=names))
     assert found.odd == ("B1" if reason else None)
     assert reason in found.reason

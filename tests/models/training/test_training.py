@@ -9,7 +9,7 @@ from models.errors import InputError
 from models.inference.model import dump_model
 from models.inference.predict import read_table
 from models.spectrum import SpectraTable
-from models.training.figures import rms
+from models.training.metrics import rms
 from models.training.options import Method, Options
 from models.training.results import Grade
 from models.training.train import train

@@ -41,14 +41,14 @@ def settings(**changes):
 
 class Core:
     def __init__(self, interval_s=5.0, **changes):
-        self.records, self._ids = [], count()
+        self.effects, self._ids = [], count()
         self.state = State(settings=settings(**changes), software="test", around=Surroundings(interval_s))
         self.give(Started(Clocks(0, EPOCH_S), MODEL))
 
     def give(self, given):
-        self.state, records = step(self.state, given)
-        self.records += records
-        return records
+        self.state, effects = step(self.state, given)
+        self.effects += effects
+        return effects
 
     def wait(self, seconds):
         """Look once a second, as the loop does at least."""
@@ -72,7 +72,7 @@ class Core:
     def ask(self, action, **details):
         """The reply, or the job that is left to the shell."""
         command = Command(id=next(self._ids), time=EPOCH_S, who="ann", action=action, **details)
-        (answer,) = [record for record in self.give(Order(command, "ctl")) if isinstance(record, Reply | Job)]
+        (answer,) = [effect for effect in self.give(Order(command, "ctl")) if isinstance(effect, Reply | Job)]
         return answer
 
     def do(self, action, **details):
@@ -113,5 +113,5 @@ class Core:
         return {name for name, alarm in self.state.alarms.items() if alarm.active}
 
     def events(self, kind=None, batch=None):
-        entries = (record for record in self.records if isinstance(record, Entry) and batch in (None, record.batch))
+        entries = (effect for effect in self.effects if isinstance(effect, Entry) and batch in (None, effect.batch))
         return [one.body for one in entries if isinstance(one.body, EventEntry) and kind in (None, one.body.kind)]

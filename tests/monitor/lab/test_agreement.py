@@ -89,7 +89,7 @@ def test_healthy_simulated_batches_stay_quiet(model, target):
 def test_healthy_batches_of_another_plant_stay_quiet(shared, trained):
     folder = shared / "data/column"
     loaded = load_model(trained(folder / "three_batches_spectra.csv", "--labels", folder / "three_batches_hplc.csv"))
-    table, _ = read_labelled([folder / "spectra.csv"], folder / "hplc.csv", ["salviol_b"])
+    table = read_labelled([folder / "spectra.csv"], folder / "hplc.csv", ["salviol_b"])
     unseen = {name: pairs for name, pairs in pairs_of(loaded, table).items() if name not in loaded.batches}
     assert len(unseen) == 21
     assert not ever_biased(assess(loaded.targets[0], unseen))

@@ -1,0 +1,177 @@
+"""Which scans each laboratory result belongs to: by batch and sample, or else by time."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drivers.files.lab.labels import Labels, describe
+from drivers.files.lab.times import DAY_S, is_dated, time_of_day_s
+from models.errors import InputError, listed
+from models.names import id_key
+from models.rows import Rows
+from models.spectrum import Floats
+
+TOLERANCE_MIN = 2.0
+_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Match:
+    label: int
+    scans: tuple[int, ...]  # the nearest first
+
+
+def match_labels(labels: Labels, scans: Rows, tolerance_min: float = TOLERANCE_MIN) -> tuple[list[Match], list[str]]:
+    """The matches in the scans' order, and notes on the labels that found no partner."""
+    matched = _by_sample(labels, scans)
+    # Where names do match, a name that does not is a slip or a missing scan, and its neighbour in time is no partner.
+    pending = [row for row in range(len(labels)) if not (matched and labels.sample and labels.sample[row])]
+    notes = []
+    if pending and (by_time := _by_time(labels, scans, pending, tolerance_min)):
+        matched |= by_time
+        most = max(map(len, by_time.values()))
+        averaged = f", averaging up to {most} scans around each" if most > 1 else ""
+        notes.append(f"{len(by_time)} results are matched by time, within {tolerance_min:g} min{averaged}")
+    notes += _unmatched(labels, scans, matched)
+    return sorted((Match(label, found) for label, found in matched.items()), key=lambda match: match.scans), notes
+
+
+def nearest_first(times_min: Floats, time_min: float, tolerance_min: float) -> NDArray[np.intp]:
+    """Those of the times that are within the tolerance of one."""
+    gaps = np.abs(times_min - time_min)
+    near = np.flatnonzero(gaps <= tolerance_min + 1e-6)
+    return near[np.argsort(gaps[near], kind="stable")]
+
+
+def _batch_keys(labels: Labels, scans: Rows) -> tuple[Sequence[str], Sequence[str]]:
+    """Batches count only if both sides name them."""
+    if labels.batch and scans.batch:
+        return [id_key(name) for name in labels.batch], [id_key(name) for name in scans.batch]
+    return [""] * len(labels), [""] * len(scans)
+
+
+def _by_sample(labels: Labels, scans: Rows) -> dict[int, tuple[int, ...]]:
+    if not (labels.sample and scans.sample):
+        return {}
+    label_batch, scan_batch = _batch_keys(labels, scans)
+    named: dict[tuple[str, str], list[int]] = {}
+    for row, sample in enumerate(scans.sample):
+        named.setdefault((scan_batch[row], id_key(sample)), []).append(row)
+    keys = {row: (label_batch[row], id_key(sample)) for row, sample in enumerate(labels.sample) if sample}
+    matched = {row: tuple(named[key]) for row, key in keys.items() if key in named}
+    claimed = Counter(matched.values())
+    for row, found in matched.items():
+        if claimed[found] > 1 or (scans.batch and len({scans.batch[scan] for scan in found}) > 1):
+            if _common_minutes(labels, scans):
+                return {}
+            raise InputError(
+                f"{labels.origin}, {labels.row_name(row)}: more than one sample is called {labels.sample[row]}. "
+                "Give both files a batch column, or each sample a name of its own."
+            )
+    return {} if _only_count_rows(labels, scans, matched) else matched
+
+
+def _only_count_rows(labels: Labels, scans: Rows, matched: dict[int, tuple[int, ...]]) -> bool:
+    """Whether both files just number their own rows, which shows in times that drift apart."""
+    if not matched or labels.time_min is None or scans.time_min is None or scans.clock_s is not None:
+        return False
+    gaps = [np.max(np.abs(scans.time_min[list(found)] - labels.time_min[row])) for row, found in matched.items()]
+    numbered = all(id_key(name).isdecimal() for name in labels.sample or ())
+    return numbered and bool(np.ptp(np.quantile(gaps, [0.25, 0.75])) > TOLERANCE_MIN)
+
+
+def _common_minutes(labels: Labels, scans: Rows) -> tuple[Floats, Floats, bool] | None:
+    """Both sides' times on one scale, and whether that scale is the calendar."""
+    if labels.clock_s is not None and scans.clock_s is not None:
+        if is_dated(labels.clock_s) and is_dated(scans.clock_s):
+            return labels.clock_s / 60, scans.clock_s / 60, True
+        return time_of_day_s(labels.clock_s) / 60, time_of_day_s(scans.clock_s) / 60, False
+    if labels.time_min is not None and scans.time_min is not None:
+        return labels.time_min, scans.time_min, False
+    return None
+
+
+def _by_time(labels: Labels, scans: Rows, pending: list[int], tolerance_min: float) -> dict[int, tuple[int, ...]]:
+    if (common := _common_minutes(labels, scans)) is None:
+        return {}
+    label_min, scan_min, on_calendar = common
+    label_batch, scan_batch = _batch_keys(labels, scans)
+    batch_scans = _grouped(scan_batch, np.argsort(scan_min, kind="stable").tolist(), scan_min)
+    closest: dict[int, tuple[float, int, tuple[int, ...]]] = {}
+    for batch, mine in _grouped(label_batch, pending, label_min).items():
+        rows = np.array(batch_scans.get(batch, []), dtype=np.intp)
+        times = scan_min[rows]
+        # The curve bends between samples, so the average stays within a fifth of their spacing.
+        spacing = np.diff(np.unique(label_min[mine]))
+        window = min(tolerance_min, float(np.median(spacing)) / 5) if spacing.size else tolerance_min / 2
+        for row in mine:
+            near = rows[nearest_first(times, label_min[row], tolerance_min)]
+            if not near.size:
+                continue
+            _insist_on_one_run(labels, scans, row, near.tolist(), on_calendar)
+            gaps = np.abs(scan_min[near] - label_min[row])
+            # At the ends of a run the window shrinks, since a one-sided average would be biased by the slope.
+            reach = max(gaps.min(), min(window, label_min[row] - times[0], times[-1] - label_min[row]))
+            found = tuple(near[gaps <= reach + 1e-3].tolist())
+            closest[found[0]] = min(closest.get(found[0], (np.inf, row, found)), (gaps.min(), row, found))
+    return {row: found for _, row, found in closest.values()}
+
+
+def _grouped(batch: Sequence[str], rows: Iterable[int], minutes: Floats) -> dict[str, list[int]]:
+    """Each batch's rows that have a time."""
+    groups: dict[str, list[int]] = {}
+    for row in rows:
+        if not np.isnan(minutes[row]):
+            groups.setdefault(batch[row], []).append(row)
+    return groups
+
+
+def _insist_on_one_run(labels: Labels, scans: Rows, row: int, near: list[int], on_calendar: bool) -> None:
+    several_runs = scans.batch and len({scans.batch[scan] for scan in near}) > 1
+    several_days = labels.clock_s is not None and scans.clock_s is not None and np.ptp(scans.clock_s[near]) > DAY_S / 2
+    unnamed_run = not on_calendar and not scans.batch and labels.batch and labels.batch[row] != labels.batch[0]
+    if several_runs or several_days or unnamed_run:
+        raise InputError(
+            f"{labels.origin}, {labels.row_name(row)}: that time occurs in more than one run. "
+            "Give both files a batch column, or write the times with their dates."
+        )
+
+
+def _unmatched(labels: Labels, scans: Rows, matched: dict[int, tuple[int, ...]]) -> list[str]:
+    lost = [row for row in range(len(labels)) if row not in matched]
+    label_batch, scan_batch = _batch_keys(labels, scans)
+    taken = {scan for found in matched.values() for scan in found}
+    free = [scan for scan in range(len(scan_batch)) if scan not in taken]
+    notes = []
+    present = set(scan_batch)
+    elsewhere = [row for row in lost if label_batch[row] not in present]
+    if labels.batch and scans.batch and len(elsewhere) > _LISTED:
+        absent, given = listed(labels.batch[row] for row in elsewhere), listed(scans.batch)
+        notes.append(f"{labels.origin}: {len(elsewhere)} results are for {absent}, but the spectra are of {given}")
+        lost = [row for row in lost if label_batch[row] in present]
+    for row in lost[:_LISTED]:
+        likely = _likeliest(labels, scans, row, [scan for scan in free if scan_batch[scan] == label_batch[row]] or free)
+        hint = "" if likely is None else f"; the likeliest is {describe(scans, likely)}"
+        notes.append(f"{labels.origin}, {labels.row_name(row)} has no spectrum{hint}")
+    if len(lost) > _LISTED:
+        notes.append(f"{labels.origin}: {len(lost) - _LISTED} more results have no spectrum")
+    return notes
+
+
+def _likeliest(labels: Labels, scans: Rows, row: int, candidates: list[int]) -> int | None:
+    """A scan at the very same time, or else one with a similar name, or else the nearest in time."""
+    nearest = None
+    if common := _common_minutes(labels, scans):
+        label_min, scan_min, _ = common
+        gaps = np.abs(scan_min[candidates] - label_min[row])
+        nearest = None if np.isnan(gaps).all() else candidates[np.nanargmin(gaps)]
+        if (gaps == 0).any():
+            return nearest
+    if not (labels.sample and scans.sample):
+        return nearest
+    names = {id_key(scans.sample[scan]): scan for scan in candidates[:2000]}
+    return next((names[name] for name in get_close_matches(id_key(labels.sample[row]), names, 1)), nearest)

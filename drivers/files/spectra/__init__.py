@@ -1,0 +1,1 @@
+"""Spectra in any layout, as one table of absorbance."""

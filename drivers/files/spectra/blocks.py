@@ -1,0 +1,121 @@
+"""The blocks of numbers in an export, whatever text stands before, between and after them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, repeat
+
+import numpy as np
+
+from drivers.files.text.cells import Column, is_number, number
+from drivers.files.text.numbers import number_reader
+from drivers.files.text.sheet import Row, Sheet, cell_at, split
+from models.errors import InputError
+from models.spectrum import Floats
+
+LONG_RUN = 30  # numbers: more than a preamble or a list of peaks holds in a row, and fewer than a spectrum has
+_UNIT_IN_CELL = re.compile(r"(?<=\d) ?(nm|%|abs|au)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    above: Sequence[Row]  # the rows since the block before
+    first_row: list[str]
+    columns: dict[int, Floats]  # those that hold numbers, by index
+
+
+def find_blocks(sheet: Sheet) -> list[Block]:
+    """Every long run of rows that begin with a number or, if there is none, the longest."""
+    runs = list(_runs(sheet))
+    for before, after in pairwise(runs):
+        _refuse_interruption(sheet, before, after)
+    runs = [run for run in runs if len(run) > 2]
+    runs = [run for run in runs if len(run) > LONG_RUN] or sorted(runs, key=len)[-1:]
+    return [
+        Block(list(sheet.rows(before[-1] + 1, run[0])), sheet.cells(run[0]), _numbers(sheet, run))
+        for before, run in pairwise([[-1], *runs])
+    ]
+
+
+def _runs(sheet: Sheet) -> Iterator[list[int]]:
+    """The indices of rows of numbers that no text parts."""
+    gap = re.escape(sheet.delimiter)
+    usual = rf"[0-9.]++{gap}"  # tried first only because it is quick
+    any_number = rf"""[{gap}\t "']*+[-+.]?\d[\d.,]*(?:[eE][-+]?\d+)?(?: ?nm)?[ "]*[{gap}\n]"""
+    start, blank = 0, f'{sheet.delimiter}\t "'
+    # Each piece is a line of text, and the numbers that follow it.
+    for piece in re.split(rf"\n(?!{usual}|{any_number}|[{re.escape(blank)}]*\n)", "\n".join(["", *sheet.lines, ""])):
+        stop = start + piece.count("\n")
+        rows = [row for row in range(start, stop) if sheet.lines[row].strip(blank)]
+        if rows := rows[_first_point(sheet, rows) :]:
+            yield rows
+        start = stop + 1
+
+
+def _first_point(sheet: Sheet, rows: Sequence[int]) -> int:
+    """A bare number that ends the preamble is not the first point, nor is a heading such as ",1,2,3" or "0,1,2"."""
+    for index, row in enumerate(rows):
+        cells, following = sheet.cells(row), sheet.cells(rows[min(index + 1, len(rows) - 1)])
+        heads_wavelengths = cells[0] in ("", "0") and re.match(r"[1-9]\d\d", following[0])
+        if sum(map(bool, cells)) > 1 and not heads_wavelengths:
+            return index
+    return len(rows)
+
+
+def _refuse_interruption(sheet: Sheet, before: list[int], after: list[int]) -> None:
+    """A mistyped row must not pass for the end of the spectrum."""
+    row, cells = next(sheet.rows(before[-1] + 1))
+    is_lone_row = len(before) > 2 and after[0] == before[-1] + 2 and len(cells) == len(sheet.cells(after[0]))
+    if (is_lone_row and any(map(is_number, cells))) or _axis_goes_on(sheet, before, after):
+        raise InputError(
+            f'{sheet.origin}, row {row + 1}: "{" ".join(cells)[:60]}" interrupts the numbers. Correct or remove it.'
+        )
+
+
+def _axis_goes_on(sheet: Sheet, before: list[int], after: list[int]) -> bool:
+    # The rows next to the text may be the halves of a broken one, so the next two on either side are asked.
+    before, after = before[-3:-1] or before, after[1:3] or after
+    rows = [sheet.cells(row) for row in (*before, *after)]
+    if len(rows) < 3 or len(set(map(len, rows))) > 1:
+        return False
+    positions = np.array([number(next(filter(None, cells)), sheet.decimal) for cells in rows], dtype=float)
+    steps = np.diff(positions).tolist()
+    leap, step = steps.pop(len(before) - 1), steps[0]
+    return bool(step and 0 < leap / step <= 2 * (after[0] - before[-1]))
+
+
+def _numbers(sheet: Sheet, run: list[int]) -> dict[int, Floats]:
+    delimiter, padding = sheet.delimiter, f"{sheet.delimiter} "
+    if delimiter == " ":
+        lines = [" ".join(sheet.lines[row].split()) for row in run]
+    else:
+        lines = [sheet.lines[row].rstrip(padding) for row in run]
+    if len(set(map(str.count, lines, repeat(delimiter)))) == 1:
+        values = number_reader(delimiter, sheet.decimal)(delimiter.join(lines))
+        if values is not None and len(values) == len(run) * len(split(lines[0], delimiter)):
+            return dict(enumerate(values.reshape(len(run), -1).T))
+    return _numbers_cell_by_cell(sheet, [(row, sheet.cells(row)) for row in run])
+
+
+def _numbers_cell_by_cell(sheet: Sheet, rows: list[Row]) -> dict[int, Floats]:
+    heading = sheet.cells(rows[0][0] - 1) if rows[0][0] else []
+    width = max(Counter(len(cells) for _, cells in rows).most_common(1)[0][0], len(rows[0][1]), len(heading))
+    for row, cells in rows:
+        if any(map(is_number, cells[width:])):
+            raise sheet.misfit(row, len(cells), width)
+    columns = {}
+    for index, column in enumerate(sheet.columns([cell_at(heading, index) for index in range(width)], rows)):
+        column = column.with_cells(_UNIT_IN_CELL.sub("", cell) for cell in column.cells)
+        if index and sheet.delimiter == ",":
+            _refuse_split_fractions(column)
+        if sum(map(is_number, column.cells)) > 2:  # one or two are a note in the margin
+            columns[index] = column.measurements()
+    return columns
+
+
+def _refuse_split_fractions(column: Column) -> None:
+    """Commas both within and between numbers leave columns such as 0343, 1208."""
+    padded = [place for place, cell in enumerate(column.cells) if re.fullmatch(r"0\d+", cell)]
+    if padded and all(map(str.isdigit, column.cells)):
+        raise column.refusal(padded[0], "is half a number; export with decimal points, or with tabs between cells")

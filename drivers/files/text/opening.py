@@ -1,0 +1,129 @@
+"""From a file to its sheets: the text, and what parts its cells."""
+
+import io
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import chardet
+
+from drivers.files.text.cells import NotFoundError, is_number
+from drivers.files.text.sheet import MAX_PACKED_MB, MAX_TEXT_MB, Sheet, excerpt, split
+from drivers.parallel import spread
+from models.errors import InputError
+
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_OPEN_QUOTE = re.compile(r'(^|[,;\t])"[^"]*$')
+_LONGEST_WRAP = 10  # lines
+_TOP_LINES = 2000  # enough to see how a file is laid out
+_LETTERED_LINES = 100
+_MARKS = ["\t", ";", "|", ",", "，"]
+_SPACE_WEIGHT = 0.7  # a space also occurs within cells, so it must explain clearly more of the file than a mark
+MANY_FILES = 150
+
+Item = TypeVar("Item")
+Content = TypeVar("Content")
+
+
+@contextmanager
+def opened(path: Path, limit_mb: int) -> Iterator[BinaryIO]:
+    limit = limit_mb * 10**6
+    try:
+        with path.open("rb", buffering=2**16) as stream:
+            file = stream if path.is_file() else io.BytesIO(stream.read(limit + 1))  # a pipe can be read only once
+            if file.seek(0, os.SEEK_END) > limit:
+                raise InputError(f"{path} is over the limit of {limit_mb} MB for its kind. Split it up.")
+            file.seek(0)
+            yield file
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def read_sheets(path: Path) -> list[Sheet]:
+    """A workbook's visible sheets, or a text file as one sheet."""
+    is_workbook = path.suffix.lower() in _WORKBOOKS
+    with ExitStack() as stack:
+        file = stack.enter_context(opened(path, MAX_PACKED_MB if is_workbook else MAX_TEXT_MB))
+        beginning = file.read(4096)
+        file.seek(0)
+        # Laboratory software often calls its tab-separated text .xls.
+        if beginning.startswith(_ZIP) or (is_workbook and beginning.startswith(_OLE)):
+            from drivers.files.text.workbook import read_workbook
+
+            return read_workbook(path, file.read())
+        encoding = _encoding(file)
+        if encoding is None or re.search(r"[\x01-\x08]", beginning.decode(encoding, "replace")):
+            raise NotFoundError(
+                f"{path} is a binary file, not a table. In the program that made it, export CSV, text or JCAMP-DX."
+            )
+        file.seek(0)
+        lines = _lines(stack.enter_context(io.TextIOWrapper(file, encoding, "replace")), stack.pop_all())
+    top = list(islice(lines, _TOP_LINES))
+    if not any(line.strip() for line in top):
+        raise NotFoundError(f"{path} is empty.")
+    return [Sheet(str(path), path.stem, top, _delimiter(top), lines, path.stat().st_size)]
+
+
+def _encoding(file: BinaryIO) -> str | None:
+    """chardet is shown each word once: lost among digits, or repeated in every row, Chinese passes for Latin."""
+    text = b" ".join(islice((line for line in file if not line.isascii()), _LETTERED_LINES))
+    words = dict.fromkeys(word for word in re.findall(rb"[@-\xff]+", text) if not word.isascii())
+    return chardet.detect(b" ".join(words), include_encodings=_ENCODINGS)["encoding"]
+
+
+def _lines(text: Iterator[str], open_file: ExitStack) -> Iterator[str]:
+    """A quoted cell that runs over a few lines, as wrapped headers do, stays in its first."""
+    with open_file:
+        for line in text:
+            if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line.replace('""', "")):
+                yield from _unwrapped(line, text)
+            else:  # some programs pad with NULs, and DOS ended a file with Ctrl-Z
+                yield (line.replace("\0", "") if "\0" in line else line).strip("\n\ufeff\x1a")
+
+
+def _unwrapped(first: str, text: Iterator[str]) -> list[str]:
+    """Blank lines take the place of those moved up, so that rows keep their numbers."""
+    lines = [first.strip("\n\ufeff")]
+    for line in islice(text, _LONGEST_WRAP):
+        lines.append(line.rstrip("\n"))
+        if " ".join(lines).count('"') % 2 == 0:
+            return [" ".join(lines), *[""] * (len(lines) - 1)]
+    return lines
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The delimiter that leaves the most text standing as numbers. Counting marks would fall for decimal commas."""
+    some = excerpt(lines)
+
+    def merit(delimiter: str) -> tuple[float, int]:
+        rows = [cells for line in some if delimiter in line and len(cells := split(line, delimiter)) > 1]
+        digits = sum(len(cell) for cells in rows for cell in cells if is_number(cell))
+        return digits * (_SPACE_WEIGHT if delimiter == " " else 1), len(rows)
+
+    # Where a mark parts a header and every line below it alike, any spaces are within cells: "1.5 ± 0.1".
+    has_header = re.search(r"[^\W\d]{2}", some[0])
+    is_grid = any(mark in some[0] and len({line.count(mark) for line in some if line}) == 1 for mark in _MARKS)
+    return max(_MARKS if has_header and is_grid else [*_MARKS, " "], key=merit)
+
+
+def from_each(items: Sequence[Item], read: Callable[[Item], Content]) -> tuple[list[tuple[Item, Content]], list[str]]:
+    """Read the sheets or files that hold what is sought, and say why the others do not. One at least must."""
+
+    def attempt(item: Item) -> Content | NotFoundError:
+        try:
+            return read(item)
+        except NotFoundError as error:
+            return error
+
+    outcomes = list(zip(items, spread(attempt, items, worthwhile=len(items) > MANY_FILES), strict=True))
+    contents = [(item, outcome) for item, outcome in outcomes if not isinstance(outcome, NotFoundError)]
+    failures = [outcome for _, outcome in outcomes if isinstance(outcome, NotFoundError)]
+    if not contents:
+        raise failures[0]
+    return contents, [str(failure) for failure in failures]

@@ -1,0 +1,1 @@
+"""Principal components and hierarchical clusters of any table of objects by variables."""

@@ -1,0 +1,76 @@
+"""Past batches through the model in use and the one that might replace it."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from drivers.files.lab.results import join_units
+from models.cut import CutRules
+from models.errors import InputError
+from models.evaluation.comparison import Compared, Preference, compare_batch, prefer
+from models.evaluation.scoring import Run
+from models.inference.model import Model
+from monitor.api.inputs import Inputs
+from monitor.api.notes import taking_notes
+from monitor.api.replay import in_order, read_run, timed_tables
+from monitor.model_file import load_model
+
+BATCHES_DRAWN = 12
+
+
+@dataclass(frozen=True)
+class ModelsCompared:
+    models: dict[str, Model]  # "old" and "new"
+    rules: CutRules | None
+    preference: Preference
+    batches: list[Compared]
+    drawn: Sequence[tuple[Compared, Sequence[Run]]]  # the last few, with each model's readings
+    notes: Sequence[str]
+
+
+def compare(old: str, new: str, inputs: Inputs, rules: CutRules | None) -> ModelsCompared:
+    """Each model is a file or, of the journal's, a digest, "current" or "previous"."""
+    models = [_model(name, inputs.journal) for name in (old, new)]
+    for model in models:
+        rules = rules and rules.for_targets([target.name for target in model.targets])
+    batches: list[Compared] = []
+    drawn: deque[tuple[Compared, Sequence[Run]]] = deque(maxlen=BATCHES_DRAWN)
+    with taking_notes() as notes:
+        notes += _check_alike(models, (old, new))
+        notes += [] if rules else ["No cuts are shown: give --start and --stop, or --config with a [cut] section."]
+        for table, script in timed_tables(models[0], inputs):
+            notes += table.notes
+            for rows in table.batch_rows().values():
+                scans = in_order(table, rows, script)
+                runs = [read_run(model, scans, script) for model in models]
+                measured = scans.references.get(models[0].targets[0].name, np.full(len(scans), np.nan))
+                batches.append(compare_batch(models, runs, measured, rules))
+                drawn.append((batches[-1], runs))
+    sides = dict(zip(("old", "new"), models, strict=True))
+    return ModelsCompared(sides, rules, prefer(models[0], models[1], batches), batches, drawn, notes)
+
+
+def _model(name: str, journal: Path | None) -> Model:
+    if journal is None or Path(name).suffix or Path(name).is_file():
+        return load_model(Path(name))
+    from monitor.journal.store import opened
+    from monitor.lab.agreement import named_model
+
+    with opened(journal) as db:
+        return named_model(db, name)
+
+
+def _check_alike(models: Sequence[Model], names: Sequence[str]) -> Iterator[str]:
+    old, new = (model.targets[0].name for model in models)
+    if old != new:
+        raise InputError(f"{names[0]} cuts on {old} and {names[1]} on {new}: compare two models of one product")
+    units = [model.targets[0].unit for model in models]
+    join_units((name, {old: unit}) for name, unit in zip(names, units, strict=True) if unit)
+    if len({model.optics for model in models if model.optics}) > 1:
+        yield f"The models are for different set-ups ({models[0].optics}; {models[1].optics}), so one will be far off."
+    for name, model in zip(names, models, strict=True):
+        if model.unfit_to_cut:
+            yield f"The service would refuse {name}, as {model.unfit_to_cut}."

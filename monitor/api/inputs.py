@@ -1,0 +1,122 @@
+"""A journal wherever a command takes spectra. Its code is imported only once one is given, as that takes a while."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from models.errors import InputError
+from models.optics import Optics
+from models.spectrum import Floats, Quantity, SpectraTable
+from monitor.journal.store import FILE_NAME, opened
+
+if TYPE_CHECKING:
+    from models.evaluation.replay import Script
+
+ReadFiles = Callable[[list[Path]], SpectraTable]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What was given as SPECTRA."""
+
+    files: list[Path]
+    journal: Path | None
+    batches: Sequence[str] = ()
+    last: int | None = None
+    labels: Path | None = None  # the laboratory's table for the files
+    quantity: Quantity | None = None
+    settings: Path | None = None  # if that is how the journal was named
+    cut_settings: Path | None = None  # the same, if they have levels
+
+    @property
+    def paths(self) -> list[Path]:
+        """What no output may overwrite."""
+        beside = [Path(f"{self.journal}{suffix}") for suffix in ("", "-wal", "-shm")] if self.journal else []
+        return [path for path in (*self.files, *beside, self.settings, self.labels) if path]
+
+    @property
+    def origin(self) -> str:
+        return ", ".join(map(str, self.files[:3])) or str(self.settings or self.journal)
+
+    def each_table(self, read_files: ReadFiles) -> Iterator[tuple[SpectraTable, "Script | None"]]:
+        """The files as one table, and then the journal a batch at a time, with its results and its script."""
+        if self.files:
+            yield read_files(self.files), None
+        if self.journal:
+            from monitor.lab.tables import batch_script, batch_tables, choose_batches
+
+            with opened(self.journal) as db:
+                batches = choose_batches(db, self.batches, self.last)
+                scripts = (batch_script(db, batch) for batch in batches)
+                db.execute("BEGIN")  # one view of the journal, though the service goes on writing
+                yield from zip(batch_tables(db, batches, with_rejected=True), scripts, strict=True)
+
+    def whole_table(self, read_files: ReadFiles, axis: Floats) -> SpectraTable:
+        if not self.journal:
+            return read_files(self.files)
+        from monitor.lab.tables import one_table
+
+        return one_table(((self.journal, table) for table, _ in self.each_table(read_files)), axis)
+
+    def labelled_table(
+        self, read_files: ReadFiles, targets: Sequence[str], optics: Optics | None
+    ) -> tuple[SpectraTable, Optics | None]:
+        """The rows to train on, and the optical set-up: as stated, or as the journal's batches were recorded."""
+        if not self.journal:
+            return read_files(self.files), optics
+        from drivers.files.spectra.labelled import measured_range
+        from monitor.lab.tables import batch_tables, choose_batches, common_optics, one_table
+
+        with opened(self.journal) as db:
+            batches = choose_batches(db, self.batches, self.last, labelled=True)
+            optics = common_optics(batches, optics)
+            tables = [(self.journal, _only(targets, table)) for table in batch_tables(db, batches, labelled=True)]
+        tables = [(path, table) for path, table in tables if len(table)]
+        if not tables:
+            raise InputError(f"{self.journal}: no sound scan of the chosen batches has a result for {targets[0]}")
+        notes = [f"From the journal: {sum(len(table) for _, table in tables)} samples of {len(tables)} batches"]
+        if optics and (self.files or not all(batch.settings["optics"] for batch in batches)):
+            notes.append(f"Spectra that do not state their optical set-up are taken to be {optics} too")
+        if self.files:
+            tables.append((self.files[0], read_files(self.files)))
+        table = measured_range(one_table(tables))
+        return replace(table, notes=(*notes, *table.notes)), optics
+
+
+def sort_inputs(
+    spectra: Sequence[Path],
+    labels: Path | None = None,
+    quantity: Quantity | None = None,
+    batches: Sequence[str] | None = None,
+    last: int | None = None,
+) -> Inputs:
+    """A journal is given as its settings file, its state folder or its SQLite file."""
+    named = [path for path in spectra if path.suffix in (".toml", ".sqlite", ".db") or (path / FILE_NAME).exists()]
+    files = [path for path in spectra if path not in named]
+    if len(named) > 1:
+        raise InputError(f"{named[0]} and {named[1]} both name a journal: give one, and `batch export` the other")
+    if not named:
+        if batches or last:
+            raise InputError("--batch and --last choose among a journal's batches, but only files were given")
+        return Inputs(files, None, labels=labels, quantity=quantity)
+    if labels and not files:
+        raise InputError(f"a journal keeps its own results: add them with `elucut batch import {labels}`")
+    (path,) = named
+    inputs = Inputs(files, path / FILE_NAME if path.is_dir() else path, batches or (), last, labels, quantity)
+    if path.suffix != ".toml":
+        return inputs
+    from config.settings import load_settings
+
+    settings = load_settings(path)
+    return replace(
+        inputs, journal=settings.state_dir / FILE_NAME, settings=path, cut_settings=path if settings.cut else None
+    )
+
+
+def _only(targets: Sequence[str], table: SpectraTable) -> SpectraTable:
+    references = {name: table.references.get(name, np.full(len(table), np.nan)) for name in targets}
+    known = ~np.isnan(list(references.values())).all(axis=0)
+    return replace(table, references=references).take(np.flatnonzero(known))

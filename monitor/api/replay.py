@@ -1,0 +1,128 @@
+"""Where a model would have cut recorded batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from drivers.files import read_labels, read_spectra
+from drivers.files.lab.results import join_units
+from drivers.files.spectra.labelled import with_labels
+from drivers.files.text.headers import likeness
+from drivers.parallel import spread
+from drivers.sources.replay import checked_times_min
+from models.cut import CutRules
+from models.errors import InputError
+from models.evaluation.replay import Outcome, Script
+from models.evaluation.scoring import Run, runs_of, score
+from models.inference.model import Model
+from models.inference.predict import read_table
+from models.reading import SOLIDS
+from models.spectrum import Quantity, SpectraTable
+from monitor.api.inputs import Inputs
+from monitor.api.notes import taking_notes
+
+MANY_SCANS = 2000
+
+
+@dataclass(frozen=True)
+class Replayed:
+    rules: CutRules  # with the model's defaults
+    batches: list[dict[str, Any]]  # as `elucut replay --json` writes them
+    runs: list[Run]  # if they were to be kept
+    notes: Sequence[str]
+
+
+def replay(model: Model, inputs: Inputs, rules: CutRules, keep_runs: bool = False) -> Replayed:
+    rules = rules.for_targets([target.name for target in model.targets])
+
+    def play(table: SpectraTable, script: Script | None, rows: NDArray[np.intp]) -> tuple[dict[str, Any], Run | None]:
+        run = read_run(model, in_order(table, rows, script), script)
+        return _result(rules, run, run.replay(rules)), run if keep_runs else None
+
+    played = []
+    with taking_notes() as notes:
+        notes += [f"The service would refuse the model, as {model.unfit_to_cut}."] if model.unfit_to_cut else []
+        for table, script in timed_tables(model, inputs):
+            notes += table.notes
+            batches = list(table.batch_rows().values())
+            played += spread(partial(play, table, script), batches, worthwhile=len(table) > MANY_SCANS)
+    return Replayed(rules, [result for result, _ in played], [run for _, run in played if run], notes)
+
+
+def timed_tables(model: Model, inputs: Inputs) -> Iterator[tuple[SpectraTable, Script | None]]:
+    return inputs.each_table(lambda files: load_batches(model, files, inputs.labels, inputs.quantity))
+
+
+def cut_rules(start: float | None, stop: float | None, config: Path | None) -> CutRules:
+    if config:
+        from config.settings import load_cut_rules  # building the whole schema is slow too
+
+        rules = load_cut_rules(config)
+        return replace(rules, start=rules.start if start is None else start, stop=rules.stop if stop is None else stop)
+    if start is None or stop is None:
+        raise InputError("only the plant knows its levels: give --start and --stop, or --config with a [cut] section")
+    return CutRules(start, stop)
+
+
+def load_batches(model: Model, spectra: list[Path], labels: Path | None, quantity: Quantity | None) -> SpectraTable:
+    """Timed spectra, with each of the laboratory's results on the scan nearest to it."""
+    table, origin = read_spectra(spectra, quantity, axis=model.axis), ", ".join(map(str, spectra[:3]))
+    checked_times_min(table, origin)
+    product = model.targets[0].name
+    if not labels:
+        best = {name: max(table.references, key=partial(likeness, name), default="") for name in (product, SOLIDS)}
+        headers = {name: header for name, header in best.items() if likeness(name, header)}
+        return replace(
+            table,
+            references={name: table.references[header] for name, header in headers.items()},
+            units={name: table.units[header] for name, header in headers.items() if header in table.units},
+        )
+
+    try:
+        results = read_labels(labels, [product, SOLIDS])
+    except InputError as error:
+        results = read_labels(labels, [product])
+        results = replace(results, notes=(*results.notes, f"No purity by HPLC: {error}"))
+    return with_labels(table, results)
+
+
+def read_runs(model: Model, table: SpectraTable) -> list[Run]:
+    return [read_run(model, in_order(table, rows)) for rows in table.batch_rows().values()]
+
+
+def in_order(table: SpectraTable, rows: NDArray[np.intp], script: Script | None = None) -> SpectraTable:
+    """A batch's rows as they would have come to the service or, from a journal, as they did."""
+    assert table.time_min is not None
+    return table if script else table.take(rows[np.argsort(table.time_min[rows], kind="stable")])
+
+
+def read_run(model: Model, batch: SpectraTable, script: Script | None = None) -> Run:
+    """Read a batch in sequence, so that a frozen detector shows."""
+    model_units = {target.name: target.unit for target in model.targets if target.unit}
+    join_units([("the model", model_units), ("the laboratory", batch.units)])
+    (run,) = runs_of(batch, read_table(model, batch, in_sequence=True), model.targets[0].name)
+    return replace(run, script=script)
+
+
+def _result(rules: CutRules, run: Run, outcome: Outcome) -> dict[str, Any]:
+    result = {
+        "batch": outcome.batch,
+        "outcome": outcome.summary,
+        "start_min": outcome.start_min,
+        "stop_min": outcome.stop_min,
+        "invalid_scans": outcome.invalid_scans,
+        "collected_min": outcome.collected_min,
+        **{f"pool_{name}": value for name, value in asdict(outcome.pool).items()},
+    }
+    if run.product:
+        result |= asdict(score(rules, run, outcome))
+    events = [
+        {"time_min": round(event.time_s / 60, 6), "kind": event.kind, "text": event.text, "late_s": event.late_s}
+        for event in outcome.events
+    ]
+    return result | {"events": events}
