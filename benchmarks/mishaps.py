@@ -6,7 +6,7 @@ Where an operator may decide, a call no later than the pool's start and its slac
 """
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from models.cut import CutRules, EventKind
 from models.evaluation.replay import Outcome, replay_batch
 from models.inference.model import Model
 from models.inference.predict import read_table
+from models.rows import stacked
 from models.spectrum import SpectraTable
 from models.training.options import Options
 from models.training.train import train
@@ -120,15 +121,7 @@ def random_batch(sort: str, seed: int) -> tuple[SpectraTable, Expected]:
 
 
 def simulated_model(first_seed: int) -> Model:
-    tables = [simulate_batch(first_seed + number) for number in range(3)]
-    joined = replace(
-        tables[0],
-        absorbance=np.concatenate([table.absorbance for table in tables]),
-        batch=sum((table.batch for table in tables), ()),
-        sample=None,
-        time_min=np.concatenate([table.time_min for table in tables]),
-        references={"salviol_b": np.concatenate([table.references["salviol_b"] for table in tables])},
-    )
+    joined = stacked([simulate_batch(first_seed + number) for number in range(3)])
     return train(joined, Options(compare_paper=False)).model
 
 

@@ -98,13 +98,15 @@ def _count(rules: CutRules, state: CutState, scan: Observe, drawn_s: float) -> C
         spacings_s = (*spacings_s[1:], min(drawn_s - last_s, max(state.promised_s, SLOWEST_S)))
     age_s, product = state.flow_s - drawn_s, scan.reading.product
     if not scan.backlog:
-        growth_s = patience_s / 2 if age_s < 2 * patience_s else 0  # a stale result says nothing of the usual
-        latency_s = min(age_s, patience_s, patience_s if latency_s is None else latency_s + growth_s)
+        # Results that pile up are of all ages. Only two alike, and both late, show that they now take longer.
+        slower = state.behind and abs(age_s - state.result_age_s) < state.interval_s / 2
+        latency_s = min(age_s, patience_s if latency_s is None or slower else latency_s)
     return state.but(
         scanned_s=drawn_s,
         spacings_s=spacings_s,
         interval_s=sample_interval_s(spacings_s),
         latency_s=latency_s,
+        result_age_s=age_s,
         behind=_is_behind(rules, state, scan, drawn_s),
         model_error=product.high - product.value if product and scan.reading.valid else state.model_error,
     )
@@ -113,8 +115,8 @@ def _count(rules: CutRules, state: CutState, scan: Observe, drawn_s: float) -> C
 def _follow(rules: CutRules, state: CutState, point: Point) -> CutState:
     """An odd point leaves the curve as it was, but its forecast has come nearer, so the cuts are planned anew."""
     old = state.curve
-    well_up = old is not None and old.now.product >= BUMP_HEIGHT * rules.start and not old.abrupt
-    started = is_firm(state.peak.start) or (well_up and state.started_s is not None)
+    well_up = old and not old.abrupt and old.now.product >= (1 if old.now.front else BUMP_HEIGHT) * rules.start
+    started = is_firm(state.peak.start) or (bool(well_up) and state.started_s is not None)
     in_pool = state.undecided and started and not is_firm(state.peak.stop)
     curve, tally = follow(rules, state.curve, point, state.interval_s, in_pool), state.tally
     if not curve.odd:

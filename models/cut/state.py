@@ -167,7 +167,8 @@ class CutState(Frozen):
     promised_s: float = 0.0  # between scans, as given when arming
     spacings_s: tuple[float, ...] = ()  # of the last few scans, each from the sample before it
     interval_s: float = 0.0  # between samples
-    latency_s: float | None = None  # how long results take to arrive, by the quickest of the last few
+    latency_s: float | None = None  # the least time that a result takes to arrive
+    result_age_s: float = 0.0  # the time that the newest took
     behind: bool = False  # the newest scan is too old to speak for the present
 
     trouble: Reason | None = None  # what was wrong with the newest scan

@@ -16,6 +16,7 @@ from models.inference.parts import Matrix, Part, Positive, Vector
 from models.reading import Mixture, Stage
 from models.spectrum import Floats
 
+NOTHING = 1e-6  # scores are in units of noise; those of a bare baseline are rounding errors, with no direction
 NO_COURSE = (
     "This model cannot tell the product's peak from the wash or the feed by their mixtures. "
     "Retraining on batches with times, and with results on both flanks of the peak, would add that."
@@ -52,7 +53,7 @@ class Course(Part):
     def _mixture(self, square: float, parts: list[float]) -> Mixture:
         top, front, tail = (max(part, 0.0) for part in parts)
         allowed = self.tolerance * sqrt(square)
-        if not (top and allowed):
+        if not top or square < NOTHING**2:
             return Mixture(Stage.NONE, 1 / self.tolerance)
         distance = sqrt(abs(square - top**2 - front**2)) / allowed
         if distance <= 1:

@@ -94,6 +94,7 @@ class StoredRules(Stored):
     spacings_s: tuple[float, ...]
     interval_s: float
     latency_s: float | None = None
+    result_age_s: float = 0.0
     behind: bool = False
     trouble: Reason | None
     model_error: float

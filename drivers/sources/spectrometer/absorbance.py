@@ -82,7 +82,8 @@ def blank_light(first: Floats, second: Floats, dark: Floats, identity: UnitIdent
     if np.array_equal(first, second):
         raise SourceError("the detector is frozen: two scans were identical; cycle its power")
     if np.mean(counts == counts.max()) > 0.02:
-        raise SourceError(f"the detector saturates early, at {counts.max():.0f} counts; set `max_count` to that")
+        remedy = "set a shorter `integration_ms` or, for a serial driver, that as `max_count`"
+        raise SourceError(f"the detector saturates early, at {counts.max():.0f} counts; {remedy}")
     change = np.where(usable, first - second, 0) / np.maximum(counts - dark, 1) / np.log(10)
     if abs(_banded(change)).max() > UNSTEADY_AU:
         raise SourceError("the blank is not steady; let the lamp warm up, flush out any bubbles and ask again")
