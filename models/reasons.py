@@ -216,4 +216,4 @@ class Why(Enum):
     DISK_SILENT = "the disk does not answer"
     BROKER_AWAY = "{address}: {text}"
     BROKER_SILENT = "the broker does not answer"
-    BROKER_FORBIDS = "the broker does not let this service use {topic}: check its ACL"
+    BROKER_FORBIDS = "the broker does not let this service use {topic}: check its ACL and quotas"

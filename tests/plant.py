@@ -120,6 +120,7 @@ class Subscriber:
     def close(self):
         self.client.disconnect()
         self.client.loop_stop()
+        del self.client  # paho closes its last sockets only when it is freed, which a cycle would put off
 
 
 def toml(settings):

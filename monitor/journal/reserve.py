@@ -6,7 +6,7 @@ and the checkpoint that goes with them. The next service moves them into the jou
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +18,7 @@ FILE_NAME = "journal-reserve"
 SIZE_BYTES = 4_000_000
 
 
-class Waiting(BaseModel):
+class Unwritten(BaseModel):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
 
     event_seq: int  # of the checkpoint, which tells these from what the journal has taken since
@@ -32,12 +32,16 @@ class Reserve:
         self._path, self._used_bytes = state_dir / FILE_NAME, 0
 
     def renew(self) -> None:
-        """Once the journal has caught up. It takes no more than an eighth of what is free."""
+        """Wipe it, once the journal has caught up. It takes no more than an eighth of what is free."""
         self._used_bytes = 0
-        with suppress(OSError), self._path.open("ab") as file:
-            file.write(bytes(max(min(SIZE_BYTES, shutil.disk_usage(self._path).free // 8) - file.tell(), 0)))
+        with suppress(OSError):
+            self._path.touch()
+            with self._path.open("r+b") as file:
+                in_use, size = file.read(1) == b"\n", file.seek(0, os.SEEK_END)
+                wanted = max(min(SIZE_BYTES, shutil.disk_usage(self._path).free // 8), size)
+                file.write(bytes(wanted - file.seek(0 if in_use else size)))
 
-    def keep(self, waiting: Waiting) -> bool:
+    def keep(self, waiting: Unwritten) -> bool:
         line = b"\n" + waiting.model_dump_json().encode() + b"\n"
         try:
             with self._path.open("r+b") as file:
@@ -50,13 +54,20 @@ class Reserve:
         self._used_bytes += len(line)
         return True
 
-    def kept(self, after_seq: int) -> Iterator[Waiting]:
+    def left_over(self, after_seq: int) -> Unwritten | None:
+        """All that an earlier service kept and the journal has not taken. What is kept next goes behind it."""
+        found: list[Unwritten] = []
+        end = 0
         with suppress(OSError):
             for line in self._path.read_bytes().split(b"\n"):
+                end += len(line) + 1
                 with suppress(ValidationError):  # unused room, or a line that was cut short or partly overwritten
-                    if (waiting := Waiting.model_validate_json(line)).event_seq > after_seq:
-                        self._used_bytes += len(line) + 2
-                        yield waiting
+                    if (waiting := Unwritten.model_validate_json(line)).event_seq > after_seq:
+                        found.append(waiting)
+                        self._used_bytes = end
+        records = [record for waiting in found for record in waiting.records]
+        scanned = sorted({batch for waiting in found for batch in waiting.scanned})
+        return found[-1].model_copy(update={"records": records, "scanned": scanned}) if found else None
 
     def give_room(self) -> None:
         """Hand half of what is unused to the journal."""

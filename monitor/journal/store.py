@@ -5,7 +5,7 @@ import sqlite3
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -149,3 +149,17 @@ def back_up(db: sqlite3.Connection, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(target)) as copy:
         db.backup(copy)
+
+
+def overlay(db: sqlite3.Connection, records: Sequence[Record], checkpoint: str) -> None:
+    """Let this connection read the journal as if these had been appended, with no write to the disk."""
+    db.executescript("""
+        PRAGMA temp_store = MEMORY;
+        CREATE TEMP TABLE head AS SELECT * FROM main.head;
+        CREATE TEMP TABLE waiting AS SELECT * FROM main.records LIMIT 0;
+        CREATE TEMP VIEW records AS SELECT * FROM main.records UNION ALL SELECT * FROM waiting;
+    """)
+    db.execute("UPDATE temp.head SET checkpoint = ?", (checkpoint,))
+    (last,) = db.execute("SELECT number FROM head").fetchone()
+    rows = ((number, *astuple(record)) for number, record in enumerate(records, last + 1))
+    db.executemany("INSERT INTO waiting (number, time, batch, kind, body, data) VALUES (?, ?, ?, ?, ?, ?)", rows)

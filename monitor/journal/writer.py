@@ -9,7 +9,7 @@ from pathlib import Path
 
 from models.errors import InputError
 from models.reasons import Reason, Why
-from monitor.journal.reserve import Reserve, Waiting
+from monitor.journal.reserve import Reserve, Unwritten
 from monitor.journal.store import BEHIND_MARK, Kind, Record, append, connect
 
 BACKLOG_LIMIT_BYTES = 20_000_000
@@ -23,19 +23,23 @@ class Writer:
     Past a limit scans are dropped, but never events or commands.
     """
 
-    def __init__(self, state_dir: Path, on_commit: Callable[[], None]) -> None:
+    def __init__(
+        self, state_dir: Path, on_commit: Callable[[], None], reserve: Reserve, left: Unwritten | None = None
+    ) -> None:
+        """What an earlier service has `left` in the reserve goes into the journal with the first write."""
         self.submitted = self.committed = 0  # tickets: each `write` gets the next number
         self._state_dir, self._on_commit = state_dir, on_commit
         self._db: sqlite3.Connection | None = None
-        self._reserve, self._mark = Reserve(state_dir), state_dir / BEHIND_MARK
+        self._reserve, self._mark = reserve, state_dir / BEHIND_MARK
         self._changed = threading.Condition()
-        self._records: list[Record] = []
+        self._records = list(left.records if left else ())
         self._checkpoint, self._event_seq = "", 0
-        self._reserved = self._reserved_seq = 0  # how many of the records, scans apart, and up to which event
+        # How many of the records, scans apart, are in the reserve, and up to which event.
+        self._reserved, self._reserved_seq = len(self._records), left.event_seq if left else 0
         self._lost_scans: set[str] = set()
         self._backlog_bytes, self._owed_since = 0, 0.0
         self._error, self._attempts = "", 0
-        self._closing = self._hurry = False
+        self._closing, self._hurry, self._dropped = False, left is not None, False
         self._thread = threading.Thread(target=self._work, name="journal", daemon=True)
         self._thread.start()
 
@@ -66,8 +70,9 @@ class Writer:
         return Why.QUOTED(text=self._error) if self._error else Why.DISK_SILENT() if stalled else None
 
     @property
-    def holds_records(self) -> bool:
-        return bool(self._records)
+    def has_saved_all(self) -> bool:
+        """But for losses that were told while the service ran."""
+        return not (self._records or self._dropped)
 
     def take_losses(self) -> tuple[str, ...]:
         """The batches that have lost scans since this was last asked."""
@@ -86,6 +91,7 @@ class Writer:
     def drop_scans(self) -> None:
         with self._changed:
             self._lost_scans.update(_scanned(self._records))
+            self._dropped = bool(self._lost_scans)
             self._records = [record for record in self._records if record.kind is not Kind.SCAN]
 
     def close(self, timeout_s: float) -> None:
@@ -124,7 +130,7 @@ class Writer:
         others = [record for record in records if record.kind is not Kind.SCAN]
         if len(others) > self._reserved and event_seq > self._reserved_seq:
             scanned = [*_scanned(records), *self._lost_scans]
-            waiting = Waiting(
+            waiting = Unwritten(
                 event_seq=event_seq, checkpoint=checkpoint, records=others[self._reserved :], scanned=scanned
             )
             if self._reserve.keep(waiting):

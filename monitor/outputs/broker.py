@@ -33,6 +33,7 @@ RETRY_S = (0.2, 0.5, 1.0, 2.0)
 STALLED_AFTER_S = 2.0
 SETTLED_AFTER_S = 3.0  # a connection that ends sooner was cut short
 MOST_CUT_SHORT = 2  # in a row
+MOST_IN_FLIGHT = 10  # paho cannot change this once the broker has named its limit: a lower one holds from the next try
 LARGEST_PACKET_BYTES = 65_536  # well over any command, so that one which is merely too long is still told so
 
 log = structlog.get_logger()
@@ -86,6 +87,7 @@ class Broker:
         self._retry_at: float | None = None
         self._accepted_at: float | None = None
         self._failures = self._cut_short = 0
+        self._in_flight = MOST_IN_FLIGHT
         self._version_5, self._speaks_5 = settings.version != "3.1.1", settings.version == "5"
         self._client: Client | None = self._connect()
 
@@ -93,7 +95,7 @@ class Broker:
     def trouble(self) -> Reason | None:
         if self._forbidden:
             return Why.BROKER_FORBIDS(topic=f"{self._topic}/{min(self._forbidden)}")
-        if not self.connected:
+        if not self.connected or (self._cut_short and not self._has_settled):
             return Why.BROKER_AWAY(address=f"{self._settings.host}:{self._settings.port}", text=self._why_away)
         return Why.BROKER_SILENT() if self.stalled else None
 
@@ -158,10 +160,10 @@ class Broker:
     def _connect(self) -> Client:
         client = new_client(self._settings, self._topic.replace("/", "-"), self._version_5)
         client.will_set(f"{self._topic}/decision", self._will, qos=1, retain=True)
-        client.max_inflight_messages_set(0)
+        client.max_inflight_messages_set(self._in_flight)
 
         client.on_socket_open = _send_at_once
-        client.on_connect = lambda caller, _, __, code, ___: self._relay(caller, self._answered, caller, code)
+        client.on_connect = lambda caller, _, __, code, terms: self._relay(caller, self._answered, caller, code, terms)
         # paho gives no cause, but calls this while handling it.
         client.on_connect_fail = lambda caller, _: self._give_up(caller, f"no connection: {sys.exception()}", False)
         client.on_disconnect = lambda caller, *_: self._give_up(caller, "the connection was lost", True)
@@ -183,7 +185,8 @@ class Broker:
         caller.loop_stop()  # from paho's own thread this only asks it to end
         self._relay(caller, self._lost, why, reached)
 
-    def _answered(self, client: Client, code: ReasonCode) -> None:
+    def _answered(self, client: Client, code: ReasonCode, terms: Properties) -> None:
+        self._in_flight = min(MOST_IN_FLIGHT, getattr(terms, "ReceiveMaximum", MOST_IN_FLIGHT))
         if code.is_failure:
             self._speaks_5 |= self._version_5 and code != "Unsupported protocol version"
             self._lost(f"the broker refused us: {code}", True)
@@ -202,7 +205,7 @@ class Broker:
         # With commands off they are still refused in words, unless the broker could send them at any size.
         if self._settings.commands or self._version_5:
             client.subscribe(f"{self._topic}/command", qos=1)
-        self.connected = True
+        self.connected, self._accepted_at = True, time.monotonic()  # a broker may hang up on what we say next
         self.connections += 1
         log.info("broker connected", topic=self._topic, mqtt="5" if self._version_5 else "3.1.1")
 
@@ -211,6 +214,7 @@ class Broker:
             self._cut_short, self._accepted_at = 0 if self._has_settled else self._cut_short + 1, None
             if self._cut_short >= MOST_CUT_SHORT:
                 why = "the broker keeps hanging up: does another service have this column's name, or the ACL forbid it?"
+            self._version_5 = self._settings.version != "3.1.1"  # it may only have been slow to answer that before
         elif reached and not self._speaks_5 and self._settings.version is None:
             self._version_5 = not self._version_5
         if self.connected or why != self._why_away:

@@ -39,4 +39,4 @@ class DiskWatch:
                 agreement = queries.agreement(db, self._model() or "")
             if agreement and agreement.biased:
                 found["retrain"] = Why.QUOTED(text=agreement.text)
-            self.troubles = found
+        self.troubles = found

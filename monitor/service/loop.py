@@ -16,6 +16,7 @@ from threading import Thread
 from drivers.sources.source import BatchStarts, Delivery, Exhausted, Scan, Source, Waiting
 from models.inference.model import Model
 from models.inference.predict import read
+from models.reasons import Why
 from monitor.core.batches import next_deadline_s
 from monitor.core.messages import (
     Clocks,
@@ -35,6 +36,7 @@ from monitor.core.state import State
 from monitor.core.step import step
 from monitor.journal import queries
 from monitor.journal.checkpoint import Cursor
+from monitor.journal.reserve import Reserve, Unwritten
 from monitor.journal.writer import Writer
 from monitor.outputs.output import Output
 from monitor.outputs.snapshot import Snapshot
@@ -64,13 +66,15 @@ class Service:
         cursors: dict[str, Cursor],
         source: Source,
         clock: SteadyClock,
+        reserve: Reserve,
+        left: Unwritten | None,
     ) -> None:
         settings = state.settings
         self.state, self.snapshot = state, Snapshot(state, time.monotonic())
         self.stopping, self.inbox = False, Inbox()
         self.outputs: dict[str, Output] = {}
         self._models, self._cursors, self._source, self._clock = models, cursors, source, clock
-        self._writer = Writer(settings.state_dir, self.inbox.wake)
+        self._writer = Writer(settings.state_dir, self.inbox.wake, reserve, left)
         self._recorder = Recorder(db, self._writer, state.event_seq - min(one.event_seq for one in cursors.values()))
         # A command that is repeated just after a restart is still a repeat.
         ids = [event.details["id"] for event in queries.latest_events(db, IDS_REMEMBERED) if event.kind == "command"]
@@ -78,6 +82,7 @@ class Service:
         self._source_thread = SourceThread(source, self.inbox.post)
         self._disk = DiskWatch(settings, lambda: self.state.model)
         self._asked: dict[str | None, tuple[Arrival, Verb]] = {}
+        self._held: list[Order] | None = None  # while a model loads, so that commands keep their order
         self._replies: list[Reply] = []
         self._ticket = 0  # of the last write that changed the decision
         self._delivery_ticket: int | None = None  # of the write that the source is waiting for
@@ -96,6 +101,7 @@ class Service:
                 case Reply():
                     self._replies.append(effect)
                 case Job() if effect.order.command.action is Verb.LOAD_MODEL:
+                    self._held = []
                     Thread(target=self._load_model, args=(self.state, effect.order), name="model", daemon=True).start()
                 case Job():
                     self._source_thread.perform(effect.order)
@@ -114,7 +120,7 @@ class Service:
             cleanly = True
         finally:
             self._leave(cleanly)
-        return not self._writer.holds_records
+        return self._writer.has_saved_all
 
     def _turn(self, patience_s: float) -> None:
         message = self.inbox.take(patience_s)
@@ -123,6 +129,11 @@ class Service:
         match message:
             case Arrival():
                 self._admit(message)
+            case JobDone() if message.order.command.action is Verb.LOAD_MODEL:
+                held, self._held = self._held or [], None
+                self.give(message)
+                for order in held:
+                    self._obey(order)
             case JobDone() | Crashed():
                 self.give(message)
             case _ if message and not self.state.stopping:
@@ -155,13 +166,21 @@ class Service:
             arrival.answer(command)
         else:
             self._asked[command.id] = arrival, command.action
-            self.give(Order(command, arrival.route))
+            self._obey(Order(command, arrival.route))
+
+    def _obey(self, order: Order) -> None:
+        if self._held is None or order.command.action is Verb.STATUS:
+            self.give(order)
+        else:
+            self._held.append(order)
 
     def _load_model(self, state: State, order: Order) -> None:
-        done, model = find_model(state, order)
-        if model:
-            self._models[model.digest] = model
-        self.inbox.post(done)
+        done = JobDone(order, False, Why.MODEL_STAYS(text="loading failed; see the log"))
+        try:
+            done, model = find_model(state, order)
+            self._models |= {model.digest: model} if model else {}
+        finally:
+            self.inbox.post(done)
 
     def _take(self, delivery: Delivery) -> None:
         # However far a playback runs ahead, it announces every decision that a batch in real time would.

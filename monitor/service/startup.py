@@ -6,7 +6,7 @@ import socket
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -69,18 +69,9 @@ def _open_journal(state_dir: Path) -> sqlite3.Connection:
     try:
         return store.connect(state_dir, create=True)
     except sqlite3.OperationalError:  # on a full disk it can still be read, and is written once there is room
+        if not (state_dir / store.FILE_NAME).stat().st_size:
+            raise
         return store.connect(state_dir, alone=True)
-
-
-def _salvage(db: sqlite3.Connection, state_dir: Path) -> tuple[str, ...]:
-    """Move the events that waited in the reserve into the journal. Gives the batches whose scans waited too."""
-    saved, reserve = queries.checkpoint(db), Reserve(state_dir)
-    if kept := list(reserve.kept(saved.memory.event_seq if saved else 0)):
-        reserve.give_room()
-        with suppress(sqlite3.Error):
-            store.append(db, [record for waiting in kept for record in waiting.records], kept[-1].checkpoint)
-            return tuple(sorted({batch for waiting in kept for batch in waiting.scanned}))
-    return ()
 
 
 def recall(db: sqlite3.Connection, settings: Settings, configured: Model | None) -> tuple[State, dict[str, Model]]:
@@ -90,10 +81,12 @@ def recall(db: sqlite3.Connection, settings: Settings, configured: Model | None)
     batch = queries.find(db, memory.batch_name).batch if memory.batch_name else None
     models = {configured.digest: configured} if configured else {}
     # An open batch keeps its model, and one loaded by command stays until the settings name another.
-    if memory.model and (batch or (configured and configured.digest) == memory.configured_model):
+    stays = (configured and configured.digest) == memory.configured_model
+    if memory.model and (batch or stays):
         kept = models[memory.model] = queries.model(db, memory.model)
-        in_force = settings.model_copy(update={"mode": batch.mode, "cut": batch.rules}) if batch else settings
-        check_fitness(kept, in_force, f"model {kept.digest}, in use before the restart")
+        of_batch = [settings.model_copy(update={"mode": batch.mode, "cut": batch.rules})] if batch else []
+        for in_force in *of_batch, *([settings] if stays else []):
+            check_fitness(kept, in_force, f"model {kept.digest}, in use before the restart")
     return State(
         **vars(memory),
         settings=settings,
@@ -108,7 +101,11 @@ def recall(db: sqlite3.Connection, settings: Settings, configured: Model | None)
 
 def _assemble(db: sqlite3.Connection, settings: Settings, configured: Model | None) -> Service:
     folder = settings.state_dir
-    behind, lost_scans, saved = (folder / store.BEHIND_MARK).exists(), _salvage(db, folder), queries.checkpoint(db)
+    behind, reserve, saved = (folder / store.BEHIND_MARK).exists(), Reserve(folder), queries.checkpoint(db)
+    left = reserve.left_over(saved.memory.event_seq) if saved else None
+    if left:
+        store.overlay(db, left.records, left.checkpoint)
+        saved = queries.checkpoint(db)
     state, models = recall(db, settings, configured)
     offset_s, gap_known = carry_on(saved.moment, SteadyClock().moment()) if saved else (0.0, True)
     clock, bookmark = SteadyClock(offset_s), (state.batch.plant_name, state.scanned_s) if state.batch else None
@@ -117,13 +114,13 @@ def _assemble(db: sqlite3.Connection, settings: Settings, configured: Model | No
     check_kept_apart(db, settings, rehearsal)
     state = state.but(rehearsal=rehearsal, around=Surroundings(source.interval_s, unready=source.unready))
     cursors = _cursors(saved)
-    service = Service(state, models, db, cursors, source, clock)
+    service = Service(state, models, db, cursors, source, clock, reserve, left)
     for name, open_output in OUTPUTS.items():
         if output := open_output(state, cursors[name], service.inbox.wake, partial(service.inbox.receive, name)):
             service.outputs[name] = output
     gap_known |= settings.source.playback
     service.give(Started(service.clocks(), facts(configured) if configured else None, gap_known, behind))
-    service.give(ScansLost(lost_scans))
+    service.give(ScansLost(tuple(left.scanned) if left else ()))
     return service
 
 
@@ -136,9 +133,11 @@ def _cursors(saved: Checkpoint | None) -> dict[str, Cursor]:
 
 
 def check_kept_apart(db: sqlite3.Connection, settings: Settings, rehearsal: bool) -> None:
-    saved = queries.checkpoint(db)
-    if saved and saved.memory.rehearsal != rehearsal and (settings.source.playback or queries.batches(db, 1)):
-        held = "real batches" if rehearsal else "rehearsals"
+    """A playback's clock is of no use to a live source, though that be an emulator."""
+    saved, latest, playback = queries.checkpoint(db), queries.batches(db, 1), settings.source.playback
+    played = any(one.batch.settings["source"]["driver"] in ("simulator", "replay") for one in latest)
+    if saved and ((saved.memory.rehearsal != rehearsal and (playback or latest)) or (played and not playback)):
+        held = "rehearsals" if saved.memory.rehearsal else "real batches"
         raise InputError(f"{settings.state_dir} holds {held}, which are kept apart: name another state_dir")
 
 

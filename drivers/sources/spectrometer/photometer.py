@@ -36,14 +36,14 @@ class Photometer:
         return Setup(self._connection.identity().fingerprint, self._settings.integration_ms, self._settings.average)
 
     def lacks(self, asking: bool = True) -> Reason | None:
-        """Why there can be no absorbance yet. Without `asking` the unit, only what is missing altogether."""
+        """Why there can be no absorbance yet. Without `asking` the unit, it is taken to be the same one."""
         for name, reference in (("dark", self.dark.value), ("blank", self.blank.value)):
             if reference is None:
                 return Why.NO_REFERENCE(reference=name)
-            setup = self._setup() if asking else reference.setup
-            if setup.instrument != reference.setup.instrument:
+            instrument = self._setup().instrument if asking else reference.setup.instrument
+            if instrument != reference.setup.instrument:
                 return Why.OTHER_UNIT(reference=name)
-            if setup != reference.setup:
+            if Setup(instrument, self._settings.integration_ms, self._settings.average) != reference.setup:
                 return Why.OTHER_EXPOSURE(reference=name)
         return None
 

@@ -17,6 +17,7 @@ from monitor.cli import build_app
 from monitor.core.messages import Clocks, Command, Entry, Order, Started, Surroundings
 from monitor.core.step import step
 from monitor.journal import queries, store
+from monitor.journal.reserve import Reserve
 from monitor.journal.writer import Writer
 from monitor.service.clock import SteadyClock
 from monitor.service.gate import request
@@ -53,7 +54,7 @@ class Journal:
         began_s = datetime(2031, 3, self._days, 8).timestamp()
         with closing(store.connect(settings.state_dir, create=True)) as db:
             state, models = recall(db, settings, configured := configured_model(settings))
-            writer = Writer(settings.state_dir, lambda: None)
+            writer = Writer(settings.state_dir, lambda: None, Reserve(settings.state_dir))
             recorder, origin_s, model = Recorder(db, writer, 0), state.now_s, configured
 
         def give(given):

@@ -108,3 +108,11 @@ def test_messages_that_the_acl_drops_raise_an_alarm_and_no_event_counts_as_deliv
     alerts = log_in("alerts")
     service.start()
     alerts.wait("event", kind="recording", batch="B1")
+
+
+def test_an_acl_that_forbids_only_the_plcs_topics_raises_an_alarm(recorder, broker, tmp_path):
+    broker.stop()
+    (tmp_path / "acl").write_text((tmp_path / "acl").read_text().replace("topic write elucut/c1/plc/+", ""))
+    (tmp_path / "password").write_text("elucut-c1-secret")
+    mqtt = {"port": broker.start().port, "username": "elucut-c1", "password_file": tmp_path / "password"}
+    assert "ACL" in recorder(mqtt=mqtt).start().wait(health="failure")["alarms"][0]["detail"]

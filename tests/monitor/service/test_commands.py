@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import time
 
 import numpy as np
@@ -178,3 +179,15 @@ def test_a_huge_model_is_refused_unread(idle, tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(150_000_000)
     assert "over 20 MB" in str(idle().start().ask("load-model", model=str(tmp_path / "huge.json")).reason)
+
+
+def test_a_start_that_follows_load_model_at_once_gets_the_new_model(idle, simulated, trained, mosquitto, subscribe):
+    files = simulated / "spectra.csv", "--labels", simulated / "hplc.csv", "--method", "pls"
+    other, listener = trained(*files, "--sampling", "in-line", "--path-mm", 0.05), subscribe(mosquitto.port)
+    service = idle(mqtt={"port": mosquitto.port, "commands": True}).start()
+    first = listener.wait("decision")["model"]
+    service.process.send_signal(signal.SIGSTOP)
+    listener.send(request("load-model", "test", model=str(other)))
+    listener.send(request("start", "test"))
+    service.process.send_signal(signal.SIGCONT)
+    assert listener.wait("decision", state="armed")["model"] != first

@@ -12,6 +12,7 @@ from monitor.journal import queries
 from monitor.journal.checkpoint import Moment
 from monitor.journal.store import opened
 from monitor.service.clock import carry_on
+from tests.conftest import ROOT
 from tests.plant import until
 
 
@@ -142,6 +143,47 @@ def test_events_outlive_a_service_that_ends_on_a_full_disk_and_the_loss_of_scans
     assert "B1: scans could not be kept" in elucut("batch", "verify", "--config", service.config, code=3).stdout
     record = elucut("batch", "report", "--config", service.config).stdout
     assert "G1" in record and "scans could not be kept" in record
+
+
+def test_a_restart_on_a_disk_that_still_fails_keeps_the_reserve_and_its_batch(elucut, idle):
+    service = idle().start()
+    fill_disk(service, True, writable_bytes=40_000)
+    for name, (action, details) in ("B1", ("start", {"batch": "B1"})), ("G1", ("sample", {"sample": "G1"})):
+        service.do(action, **details)
+        until(lambda name=name: name.encode() in (service.state_dir / "journal-reserve").read_bytes())
+    service.kill()
+    with closing(sqlite3.connect(service.state_dir / "journal.sqlite")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert service.start().status()["batch"] == "B1"
+        service.do("sample", sample="G2")
+    service.do("end")
+    service.do("start", batch="B2")
+    until(lambda: not any((service.state_dir / "journal-reserve").read_bytes()), "the reserve to be wiped")
+    service.stop()
+    assert service.start().status()["batch"] == "B2"
+    with opened(service.state_dir) as db:
+        assert [event.details["sample"] for event in queries.events_of_kind(db, "sample", "B1")] == ["G1", "G2"]
+        numbers = [event.seq for event in queries.latest_events(db, 1000)]
+    assert numbers == list(range(1, len(numbers) + 1))
+
+
+def test_a_playbacks_folder_is_refused_to_an_instrument(elucut, service):
+    played = service(source={"driver": "simulator", "speed": 1e9}).start()
+    played.finish()
+    played.configure(source={"driver": "ocean-obp", "port": "absent"})
+    assert "holds rehearsals" in elucut("run", "--config", played.config, code=2).stderr
+
+
+def test_a_model_that_may_not_cut_is_not_carried_from_a_shadow_batch_into_control(elucut, idle, simulated, trained):
+    (example,) = (ROOT / "config/examples").glob("*.json")
+    shadow = idle(
+        mode="shadow", optics=None, model=trained(simulated / "spectra.csv", "--labels", simulated / "hplc.csv")
+    )
+    shadow.start().do("load-model", model=str(example))
+    shadow.do("start")
+    shadow.stop()
+    shadow.configure(mode="control")
+    assert "may not cut" in elucut("run", "--config", shadow.config, code=2).stderr
 
 
 def test_an_empty_journal_beside_its_log_is_refused_and_nothing_is_touched(elucut, idle):
