@@ -42,7 +42,7 @@ class Rig(ExitStack):
         self.folder = folder
         self.broker = Mosquitto(shutil.which("mosquitto") or "/usr/sbin/mosquitto", folder / "broker").start()
         self.callback(self.broker.stop)
-        mqtt = {"port": self.broker.port, "prefix": "elucut", "heartbeat_s": heartbeat_s}
+        mqtt = {"port": self.broker.port, "prefix": "elucut", "commands": True, "heartbeat_s": heartbeat_s}
         self.service = Service(folder / "service", model=model, optics=OPTICS, mqtt=mqtt, **settings)
         self.callback(self.service.kill)
 

@@ -1,33 +1,35 @@
 """A stretch of plain numbers, read at once.
 
-Numbers with commas between are a JSON array, which msgspec reads faster than numpy or the CSV readers of polars and
-pyarrow read a wide table, with almost nothing to import.
+Numbers with commas between are a JSON array, and simdjson reads those twice as fast as msgspec, and three times as
+fast as numpy or the CSV readers of polars and pyarrow read a wide table, with almost nothing to import.
 """
 
-import struct
 from collections.abc import Callable
+from importlib.util import find_spec
 
 import numpy as np
-from msgspec import DecodeError
-from msgspec.json import Decoder
 
 from models.spectrum import Floats
 
-_NUMBERS = Decoder(list[float])
-
 
 def number_reader(delimiter: str, decimal: str) -> Callable[[str], Floats | None]:
-    """A function that gives the numbers in a text, or None if anything in it needs a closer look."""
+    """A function that gives the numbers in a text, or None if they must be read cell by cell."""
+    if find_spec("simdjson") is None:  # its wheels lag behind new versions of Python
+        return lambda text: None
+    from simdjson import Parser
+
+    parser = Parser()
     comma = "?" if decimal == "." else "."  # among decimal points, a comma may be a thousand
     as_json = str.maketrans({",": comma, delimiter: ",", '"': " "})
 
     def read(text: str) -> Floats | None:
         if delimiter != "," or '"' in text:
             text = text.translate(as_json)
-        try:
-            numbers = _NUMBERS.decode(f"[{text}]")
-        except DecodeError:
+        if "[" in text:
             return None
-        return np.frombuffer(bytearray(struct.pack(f"{len(numbers)}d", *numbers)))  # twice as fast as np.array
+        try:
+            return np.frombuffer(parser.parse(f"[{text}]".encode()).as_buffer(of_type="d"))  # type: ignore[union-attr]
+        except (ValueError, TypeError, RuntimeError, OverflowError):
+            return None
 
     return read

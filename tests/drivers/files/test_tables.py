@@ -54,6 +54,11 @@ def test_a_table_reads_the_same_however_it_was_saved(write, text):
     assert_array_equal(table.absorbance, VALUES)
 
 
+def test_tables_read_the_same_without_simdjson(write, monkeypatch):
+    monkeypatch.setattr("drivers.files.text.numbers.find_spec", lambda name: None)
+    assert_array_equal(read_spectra([write(CLEAN)]).absorbance, VALUES)
+
+
 @pytest.mark.parametrize("word", ["true", "false", "[0.2]", "0.2]"])
 def test_what_only_json_would_take_for_a_number_is_refused(write, word):
     with pytest.raises(InputError, match="is not a number"):
