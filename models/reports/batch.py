@@ -60,7 +60,12 @@ def batch_report(record: BatchRecord) -> str:
     remarks = [*record.problems, *(f"Incomplete: {loss}." for loss in record.losses), *_remarks(record)]
     tone = "bad" if record.problems else "caution" if remarks else "good"
     return render(
-        "batch.html", record=record, tone=tone, headline=_headline(record), remarks=remarks, ruled=list(EventKind)
+        "batch.html",
+        record=record,
+        tone=tone,
+        headline=_headline(record),
+        remarks=remarks,
+        ruled=[kind for kind in EventKind if kind is not EventKind.DECISION],
     )
 
 

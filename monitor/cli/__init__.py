@@ -53,6 +53,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         build_app(next((word for word in sys.argv[1:] if not word.startswith("-")), None))(prog_name="elucut")
+    except UnicodeEncodeError as error:
+        print(f"elucut: the output's encoding, {error.encoding}, cannot hold a name: set PYTHONUTF8=1", file=sys.stderr)
+        sys.exit(2)
     except (InputError, OSError) as error:
         named = isinstance(error, OSError) and error.filename
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else error

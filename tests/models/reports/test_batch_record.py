@@ -35,6 +35,7 @@ def test_a_whole_batch_has_its_curve_cuts_pool_model_and_verification(service, r
     assert f"{summary.pool.minutes:.1f} min" in page.inner_text(".tiles")
     assert page.locator(".legendtext").all_text_contents() == ["95 % interval", "Predicted", "Pool"]
     assert "the stop level" in section(page, "Cuts and their reasons")
+    assert "divert:" not in section(page, "Cuts and their reasons")
     assert first.batch.model in page.inner_text("main")
     assert "Passed." in page.inner_text("main")
 

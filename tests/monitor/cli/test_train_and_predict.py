@@ -81,3 +81,9 @@ def test_a_mistake_exits_2_with_its_remedy_and_writes_nothing(folder, elucut, wo
 def test_predicting_needs_neither_scipy_nor_the_trainer():
     check = "import sys, models.inference.predict; print([m for m in sys.modules if 'scipy' in m or 'training' in m])"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "[]\n"
+
+
+def test_an_output_that_cannot_hold_a_name_is_explained(elucut, tmp_path):
+    (tmp_path / "a.csv").write_text("sample,260,270,280\n样品,1,2,3\n", encoding="utf-8")
+    done = elucut("convert", tmp_path / "a.csv", code=2, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "cannot hold a name" in done.stderr
