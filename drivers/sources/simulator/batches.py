@@ -23,7 +23,7 @@ def _times_s(elution: Elution, interval_s: float) -> Floats:
 
 def _scans(seed: int, interval_s: float, faults: Sequence[TimedMishap], drift: float) -> Iterator[Scan]:
     elution = Elution(seed, AXIS_NM, faults, drift)
-    return scans_of(elution, _times_s(elution, interval_s), np.random.default_rng([seed, 1]))
+    yield from scans_of(elution, _times_s(elution, interval_s), np.random.default_rng([seed, 1]))
 
 
 def scans_of(elution: Elution, times_s: Floats, random: np.random.Generator) -> Iterator[Scan]:
