@@ -18,6 +18,11 @@ ROOT = Path(__file__).parent.parent
 ELUCUT = str(Path(sys.executable).with_name("elucut"))
 
 
+def pytest_xdist_auto_num_workers():
+    """Tests of real processes spend half their time waiting."""
+    return min(os.cpu_count() + 1, 8)
+
+
 def missing(what):
     """Skip on a machine that lacks something, but never in CI, where a skip would hide a test."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
