@@ -109,7 +109,9 @@ def _by_time(labels: Labels, scans: Rows, pending: list[int], tolerance_min: flo
         spacing = np.diff(np.unique(label_min[mine]))
         window = min(tolerance_min, float(np.median(spacing)) / 5) if spacing.size else tolerance_min / 2
         for row in mine:
-            near = rows[nearest_first(times, label_min[row], tolerance_min)]
+            # Found by bisection first, or a result for every scan would take the square of their number.
+            around = slice(*np.searchsorted(times, label_min[row] + np.array([-1, 1]) * (tolerance_min + 1)))
+            near = rows[around][nearest_first(times[around], label_min[row], tolerance_min)]
             if not near.size:
                 continue
             _insist_on_one_run(labels, scans, row, near.tolist(), on_calendar)
