@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from config.folder import FolderSettings
-from config.sources import ReplaySettings, SimulatorSettings, SourceSettings
+from config.sources import InstrumentSettings, ReplaySettings, SimulatorSettings, SourceSettings
 from drivers.sources.finding import Finding, source_axis
 from drivers.sources.playback import Bookmark, Playback, Recording
 from drivers.sources.source import Clock, Source, SourceError
@@ -30,12 +30,13 @@ def open_source(settings: SourceSettings, state_dir: Path, clock: Clock, resume:
     return InstrumentSource(settings, state_dir, clock)
 
 
-def is_rehearsal(source: Source, known: bool | None) -> bool:
+def is_rehearsal(settings: SourceSettings, source: Source, known: bool | None) -> bool:
     """Whether its scans are make-believe. An instrument is asked unless that is `known`, and is then held to it."""
+    if not isinstance(settings, InstrumentSettings):
+        return settings.playback
     from drivers.sources.spectrometer.source import InstrumentSource
 
-    if not isinstance(source, InstrumentSource):
-        return isinstance(source, Playback)
+    assert isinstance(source, InstrumentSource)
     if known is None:
         with suppress(SourceError):
             known = source.connection.identity().emulated

@@ -33,14 +33,10 @@ def silent_s(state: State) -> float | None:
     return waited_s if waited_s > SILENCE_S + 2.5 * state.around.interval_s else None
 
 
-def _is_at_line(state: State) -> bool:
-    return state.settings.source.driver == "folder"
-
-
 def _of_cut(state: State) -> dict[str, Reason]:
     rules, cut = state.rules, state.cut
     found = concerns(rules, cut, state.now_s) if rules else {}
-    if _is_at_line(state) and not cut.trouble and cut.phase in (Phase.ARMED, Phase.COLLECTING):
+    if state.at_line and not cut.trouble and cut.phase in (Phase.ARMED, Phase.COLLECTING):
         found.pop("blind", None)  # the sample is only overdue
     if state.lost_track:
         found["suspended"] = Why.LOST_TRACK()
@@ -68,9 +64,9 @@ def _of_instrument(state: State) -> dict[str, Reason]:
 def _of_silence(state: State) -> dict[str, Reason]:
     """Nobody draws at-line samples between batches, after the stop or while the pump stands."""
     failure, cut = state.around.source_failure, state.cut
-    if (seconds := silent_s(state)) and not state.upkeep and (failure or not _is_at_line(state)):
+    if (seconds := silent_s(state)) and not state.upkeep and (failure or not state.at_line):
         return {"no_spectra": failure or Why.SILENT(seconds=seconds)}
-    if not (_is_at_line(state) and state.batch) or cut.pause or cut.phase in (Phase.CLOSING, Phase.FINISHED):
+    if not (state.at_line and state.batch) or cut.pause or cut.phase in (Phase.CLOSING, Phase.FINISHED):
         return {}
     waited_s = state.now_s - max([state.scanned_s, *(to_s for _, to_s in cut.pauses_s)])
     pace_s = max(cut.interval_s, state.around.interval_s)

@@ -11,7 +11,7 @@ from monitor.core.state import State, ask_rules, tell
 def take_up(state: State, effects: list[Effect], started: Started) -> State:
     crashed, settings = not state.stopped_cleanly, state.settings
     state = state.but(wall_s=started.clocks.wall_s, configured=started.configured, stopped_cleanly=False)
-    if settings.source.driver == "folder":  # whose instrument is checked in its own program
+    if state.at_line:  # the instrument is checked in its own program
         state = state.but(failed_check=None)
     if state.cut.undecided and (started.behind or not started.gap_known):
         doubt = Why.DOWN_UNRECORDED() if started.behind else Why.UNKNOWN_GAP()

@@ -91,6 +91,10 @@ class State(Memory):
         return self.batch.mode if self.batch else self.settings.mode
 
     @property
+    def at_line(self) -> bool:
+        return self.settings.source.driver == "folder"
+
+    @property
     def rules(self) -> CutRules | None:
         return self.batch.rules if self.batch else self.next_rules
 

@@ -18,6 +18,7 @@ from models.inference.model import Model
 from models.inference.predict import read
 from models.reasons import Why
 from monitor.core.batches import next_deadline_s
+from monitor.core.commands import COMMANDS
 from monitor.core.messages import (
     Clocks,
     Crashed,
@@ -169,7 +170,7 @@ class Service:
             self._obey(Order(command, arrival.route))
 
     def _obey(self, order: Order) -> None:
-        if self._held is None or order.command.action is Verb.STATUS:
+        if self._held is None or COMMANDS[order.command.action].is_query:
             self.give(order)
         else:
             self._held.append(order)

@@ -110,7 +110,7 @@ def _assemble(db: sqlite3.Connection, settings: Settings, configured: Model | No
     offset_s, gap_known = carry_on(saved.moment, SteadyClock().moment()) if saved else (0.0, True)
     clock, bookmark = SteadyClock(offset_s), (state.batch.plant_name, state.scanned_s) if state.batch else None
     source = open_source(settings.source, folder, clock.now_s, bookmark)
-    rehearsal = is_rehearsal(source, known=state.rehearsal if state.batch_names else None)
+    rehearsal = is_rehearsal(settings.source, source, known=state.rehearsal if state.batch_names else None)
     check_kept_apart(db, settings, rehearsal)
     state = state.but(rehearsal=rehearsal, around=Surroundings(source.interval_s, unready=source.unready))
     cursors = _cursors(saved)

@@ -18,7 +18,7 @@ def test_a_pulled_cable_suspends_the_cut_with_alarms_until_it_is_back(live, brok
     plant.service.do("acknowledge", alarm="no_spectra")
     listener.wait("alarm/no_spectra", state="acknowledged")
     plant.emulator.plug()
-    plant.service.wait(collect=True)
+    plant.service.wait(collect=True, health="good")
 
 
 def test_the_disk_and_the_blank_are_watched(live):
