@@ -8,7 +8,7 @@ from scipy.stats import gmean
 
 from benchmarks.harness import Row
 from benchmarks.rivals import product_window, simulated, tuned_pls
-from drivers.files import read_labelled
+from drivers.files import read_study
 from drivers.sources.simulator import simulate_truth
 from models.inference.predict import read_table
 from models.training.options import Options
@@ -24,7 +24,7 @@ def run(data: Path | None) -> list[Row]:
         truth = np.concatenate([simulate_truth(seed)[PRODUCT] for seed in seeds])
         return _column("simulator", simulated(seeds), truth, {})
     spectra = [data / "column/spectra.csv"]
-    table, truth = (read_labelled(spectra, data / f"column/{name}.csv", [PRODUCT]) for name in ("hplc", "truth"))
+    table, truth = (read_study(spectra, data / f"column/{name}.csv", [PRODUCT]).results for name in ("hplc", "truth"))
     return _column("synthetic column", table, truth.references[PRODUCT], TARGETS) + _measured(data)
 
 
@@ -46,14 +46,14 @@ def _column(name, table, truth, targets):
 def _measured(data):
     cases, random = [], np.random.default_rng(7)
     for target in ("TFe_mgL", "TMn_mgL", "SFe_mgL", "SMn_mgL"):
-        days = read_labelled([data / "reservoir/spectra.csv"], None, [target, "depth_m"])
+        days = read_study([data / "reservoir/spectra.csv"], None, [target, "depth_m"]).results
         known = np.flatnonzero(np.isfinite(days.references[target]))
         cases.append(("reservoir, alternate days", days.take(known), target, [(_batch_numbers(days) % 2 == 0)[known]]))
     for name, path, target, size in (
         ("gasoline", "gasoline/spectra.csv", "octane", 45),
         ("fermentation", "fermentation/train.csv", "glucose", 16),
     ):
-        table = replace(read_labelled([data / path], None, [target]), batch=None)
+        table = replace(read_study([data / path], None, [target]).results, batch=None)
         cases.append((f"{name}, 8 splits", table, target, [random.permutation(len(table)) < size for _ in range(8)]))
     rows = []
     for name, table, target, splits in cases:

@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 
 from benchmarks.harness import Row
-from drivers.files import read_labelled
+from drivers.files import read_study
 from drivers.sources.simulator import simulate_batch
 from models.evaluation.drift import LIMIT, Pair, assess
 from models.inference.model import Model
@@ -27,7 +27,7 @@ LOSSES = (0.1, 0.2)
 def run(data: Path | None) -> list[Row]:
     rows = list(_rows("simulator", [simulate_batch(seed) for seed in range(2000, 2120)]))
     if data:
-        table = read_labelled([data / "column/spectra.csv"], data / "column/hplc.csv", [PRODUCT])
+        table = read_study([data / "column/spectra.csv"], data / "column/hplc.csv", [PRODUCT]).results
         rows += _rows("column", [table.take(found) for found in table.batch_rows().values()])
     return rows
 

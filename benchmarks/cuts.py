@@ -20,7 +20,7 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
 from benchmarks.harness import ELUCUT, Row, process, seconds
-from drivers.files import read_labelled, write_spectra
+from drivers.files import read_study, write_spectra
 from drivers.sources.simulator import simulate_batch, simulate_truth
 from models.cut import CutRules
 from models.evaluation.replay import Outcome
@@ -64,7 +64,7 @@ def run(data: Path | None) -> list[Row]:
         spectra, labels, online = _reference(data / "column", folder) if data else _simulated(folder)
         ours = {method: _runs(folder, spectra, labels, online, method) for method in ("auto", "stepwise")}
         paper = _runs(folder, spectra, labels, online, "paper", "--range", "260:380")
-        pls = _pls(read_labelled([spectra], labels, ["salviol_b"]))
+        pls = _pls(read_study([spectra], labels, ["salviol_b"]).results)
         rivals = {
             "the paper's recipe": [np.array([found.product.value for found in one.readings]) for one in paper],
             "PLS": [pls.predict(_smoothed(table)) for table in online],

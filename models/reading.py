@@ -48,5 +48,10 @@ class Reading:
         return self.fault is None
 
     @property
+    def may_be_product(self) -> bool:
+        """It is valid, and nothing in its mixture says that it is not of the peak's front or top."""
+        return self.valid and (self.mixture is None or self.mixture.distance <= 1)
+
+    @property
     def product(self) -> Estimate | None:
         return next(iter(self.estimates.values()), None)

@@ -153,6 +153,9 @@ class Why(Enum):
     KEEPS_SETTINGS = "batch {batch} keeps its mode, model and [cut]: the new ones apply from the next"
     MODEL_IN_USE = "model {model} is in use"
     RECORDING = "recording batch {batch}"
+    MODEL_FOR_OTHER_UNIT = "the spectrometer is {instrument}, but the model is for {known}"
+    AXIS_MOVED = "the scans show that the wavelength scale has moved by {shift_nm:+.1f} nm since the model was made"
+    SAMPLE_WANTED = "a grab sample now, at the {stage} of the peak, would teach the model most"
     NOT_ARMED = "no batch was started: {cause}"
 
     # Commands
@@ -161,6 +164,7 @@ class Why(Enum):
     REFUSED = "refused: {cause}"
     STARTED = "batch {batch} has started"
     OVERRIDDEN = "{who} started the batch although {cause}. The reason given: {text}"
+    RESUMED_ALTHOUGH = "{who} resumed the batch although {cause}. The reason given: {text}"
     FORCE_SET = "forced to {way} for {minutes:.3g} min"
     GRAB_SAMPLE = "grab sample {sample}"
     LABEL_SAMPLE = "label the sample {sample}"
@@ -180,6 +184,7 @@ class Why(Enum):
     WRONG_BATCH = "the running batch is {batch}, not {named}"
     PLAYS_ITSELF = "a rehearsal starts its own batches"
     NOT_READY = "{cause}. Mend that first, or give a reason to start all the same"
+    NEEDS_OVERRIDE = "{cause}. Give a reason to go on with this model all the same"
     NO_RULES = "this batch is only being recorded"
     NOT_FORCED = "the valve is not being forced"
     HAS_FINISHED = "the cut has finished, and what follows may be the wash"

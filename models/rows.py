@@ -14,12 +14,17 @@ Floats: TypeAlias = NDArray[np.float64]
 class Rows:
     """In input order. What a file did not give is None, or "" or NaN for a single row."""
 
-    PER_ROW: ClassVar[tuple[str, ...]] = ("batch", "sample", "time_min", "clock_s", "references", "identifiers")
+    PER_ROW: ClassVar[tuple[str, ...]] = (
+        *("batch", "sample", "time_min", "clock_s"),
+        *("duration_min", "instrument", "references", "identifiers"),
+    )
 
     batch: tuple[str, ...] | None = None
     sample: tuple[str, ...] | None = None
     time_min: Floats | None = None
     clock_s: Floats | None = None  # POSIX seconds, or seconds since midnight where the file gave no date
+    duration_min: Floats | None = None  # of a collected fraction, whose middle is the row's time
+    instrument: tuple[str, ...] | None = None  # the spectrometer's serial number
     references: Mapping[str, Floats] = field(default_factory=dict)  # the laboratory's values, by target
     units: Mapping[str, str] = field(default_factory=dict)
     identifiers: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # as typed, to be echoed
@@ -29,6 +34,34 @@ class Rows:
         return max(
             len(column) for column in (self.batch, self.sample, self.time_min, self.clock_s, ()) if column is not None
         )
+
+    def fraction_min(self, row: int) -> float:
+        """For how long the row's liquid was collected: zero for a moment."""
+        return 0.0 if self.duration_min is None else float(np.nan_to_num(self.duration_min[row]))
+
+    def span_min(self, row: int) -> tuple[float, float]:
+        """From when to when, which for a moment is twice the same."""
+        time_min, half_min = np.nan if self.time_min is None else float(self.time_min[row]), self.fraction_min(row) / 2
+        return time_min - half_min, time_min + half_min
+
+    def batch_rows(self) -> dict[str, NDArray[np.intp]]:
+        """Each batch's row numbers, in order of first appearance. A table without batches is one batch, "1"."""
+        rows: dict[str, list[int]] = {}
+        for row, name in enumerate(self.batch or ("1",) * len(self)):
+            rows.setdefault(name, []).append(row)
+        return {name: np.array(found, dtype=np.intp) for name, found in rows.items()}
+
+    def row_name(self, row: int) -> str:
+        """What a chemist would call the row."""
+        parts = [self.batch[row]] if self.batch else []
+        if self.sample and self.sample[row]:
+            parts.append(f"sample {self.sample[row]}")
+        elif self.time_min is not None:
+            from_min, to_min = self.span_min(row)
+            parts.append(f"from {from_min:g} to {to_min:g} min" if from_min < to_min else f"at {to_min:g} min")
+        else:
+            parts.append(f"row {row + 1}")
+        return " ".join(parts)
 
     def take(self, rows: NDArray[np.intp] | list[int]) -> Self:
         def taken(column: Any) -> Any:

@@ -6,13 +6,14 @@ from enum import StrEnum
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from models.reasons import Reason
 from models.resample import resample
 from models.rows import Floats as Floats
 from models.rows import Rows
 
+MOST_BATCHES_SCANNED = 12  # in a study: with more, results are no longer scarce, and earlier batches give only those
+STRAY = 4  # times the usual distance from the median spectrum
 SPACINGS = 10  # between scans: enough to hold two gaps between samples that are each scanned five times
 SLOWEST_S = 300.0  # scans that keep coming further apart than this, and than was promised, are an outage
 
@@ -58,6 +59,7 @@ class SpectraTable(Rows):
     axis: Floats
     absorbance: Floats
     batch_is_file_name: bool = field(default=False, kw_only=True)  # so another table may know better
+    fractions: Rows | None = field(default=None, kw_only=True)  # results that belong to no one row
 
     def __len__(self) -> int:
         return len(self.absorbance)
@@ -74,23 +76,23 @@ class SpectraTable(Rows):
             columns["time_min"] = tuple("" if np.isnan(time) else f"{time:.10g}" for time in self.time_min)
         return columns
 
-    def batch_rows(self) -> dict[str, NDArray[np.intp]]:
-        """Each batch's row numbers, in order of first appearance. A table without batches is one batch, "1"."""
-        rows: dict[str, list[int]] = {}
-        for row, name in enumerate(self.batch or ("1",) * len(self)):
-            rows.setdefault(name, []).append(row)
-        return {name: np.array(found, dtype=np.intp) for name, found in rows.items()}
 
-    def row_name(self, row: int) -> str:
-        """What a chemist would call the row."""
-        parts = [self.batch[row]] if self.batch else []
-        if self.sample and self.sample[row]:
-            parts.append(f"sample {self.sample[row]}")
-        elif self.time_min is not None:
-            parts.append(f"at {self.time_min[row]:g} min")
-        else:
-            parts.append(f"row {row + 1}")
-        return " ".join(parts)
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What a model learns from."""
+
+    results: SpectraTable  # a row for each, with the mean of its scans
+    scans: SpectraTable | None = None  # all of them, if there are any besides those
+
+
+def mean_spectrum(scans: Floats) -> Floats:
+    """Without any scan that a bubble has thrown far from the others."""
+    measured = scans[:, np.isfinite(scans).all(axis=0)]
+    if len(scans) > 2 and measured.size:
+        distance = np.linalg.norm(measured - np.median(measured, axis=0), axis=1)
+        scans = scans[distance <= STRAY * np.median(distance)]
+    with np.errstate(invalid="ignore"):
+        return np.asarray(scans.mean(axis=0))
 
 
 def sample_interval_s(spacings_s: Sequence[float]) -> float:

@@ -33,6 +33,7 @@ class Scan:
     backlog: bool = False  # a newer scan is already waiting
     lamp_fraction: float | None = None  # the lamp's output against its baseline
     blank_age_s: float | None = None
+    instrument: str | None = None  # its serial number
 
 
 @dataclass(frozen=True)

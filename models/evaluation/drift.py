@@ -11,27 +11,20 @@ from itertools import groupby
 
 import numpy as np
 
+from models.evaluation.findings import Finding, Tone, Verdict, gravest, gravest_first
+from models.evaluation.pairs import Pair, believed, columns
+from models.evaluation.screening import on_results
 from models.inference.model import Target
 from models.spectrum import Floats
 
 STRETCH_MIN = 240  # an elution lasts up to four hours; a longer run gives a piece of evidence for each such stretch
+LATEST_STRETCHES = 6
 
 # In standard errors of one prediction, as validation on left-out batches found them.
 ALLOWANCE = 0.75  # k: above the usual 0.5, as a model of a few batches inherits their mean error for good
 LIMIT = 4.0  # h
 LARGEST_SCORE = 2.5  # so that it takes three stretches to reach the limit
 LARGEST_SUM = 1.5 * LIMIT  # so that the verdict recovers within a few batches of a repair
-
-
-@dataclass(frozen=True)
-class Pair:
-    """A laboratory's value, and what the model read at that moment."""
-
-    sample: str
-    time_min: float
-    measured: float
-    predicted: float
-    trusted: bool = True
 
 
 @dataclass(frozen=True)
@@ -59,6 +52,13 @@ class Assessment:
         return len(self.stretches) * (LARGEST_SCORE - ALLOWANCE) >= LIMIT
 
     @property
+    def findings(self) -> list[Finding]:
+        """The sums see only a bias that keeps its direction, so each of the latest batches is also judged alone."""
+        latest = self.stretches[-LATEST_STRETCHES:]
+        found = [one for part in latest for one in on_results(self.target, part.pairs, f"In batch {part.name}")]
+        return [Finding(Tone.BAD if self.biased else Tone.GOOD, f"{self.text}."), *found]
+
+    @property
     def text(self) -> str:
         if not self.biased:
             results = sum(len(stretch.pairs) for stretch in self.stretches)
@@ -82,17 +82,26 @@ def assess(target: Target, batches: Mapping[str, Sequence[Pair]]) -> Assessment:
     high = low = (0.0, 0.0)
     for batch, pairs in batches.items():
         for name, found in _stretches(batch, pairs).items():
-            measured, predicted = np.array([(pair.measured, pair.predicted) for pair in found]).T
+            measured, predicted = columns(found)
             score, without_one = _scores(target, measured, predicted)
             high, low = _accumulate(high, score, without_one), _accumulate(low, -score, -without_one)
             stretches.append(Stretch(name, found, float(np.mean(predicted - measured)), score, high[1], low[1]))
     return Assessment(target, tuple(stretches))
 
 
+def agreement_verdict(assessments: Sequence[Assessment]) -> Verdict:
+    findings = gravest_first(finding for assessment in assessments for finding in assessment.findings)
+    if any(assessment.biased for assessment in assessments):
+        return Verdict(Tone.BAD, "The model needs retraining", findings)
+    if (tone := gravest(findings)) is not Tone.GOOD:
+        return Verdict(tone, "The model and the laboratory disagree", findings)
+    if not assessments[0].enough:
+        return Verdict(Tone.CAUTION, "Too few batches to tell", findings)
+    return Verdict(Tone.GOOD, "No sustained bias", findings)
+
+
 def _stretches(batch: str, pairs: Sequence[Pair]) -> dict[str, tuple[Pair, ...]]:
-    """A distrusted reading among trusted ones is a bubble. Where most are distrusted, it is the model that is amiss."""
-    trusted = [pair for pair in pairs if pair.trusted]
-    used = sorted(trusted if 2 * len(trusted) > len(pairs) else pairs, key=lambda pair: pair.time_min)
+    used = sorted(believed(pairs), key=lambda pair: pair.time_min)
     parts = groupby(used, lambda pair: int((pair.time_min - used[0].time_min) // STRETCH_MIN))
     return {f"{batch} +{part * STRETCH_MIN // 60} h" if part else batch: tuple(found) for part, found in parts}
 

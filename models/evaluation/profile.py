@@ -41,3 +41,15 @@ def profile(time_min: Floats, values: Floats) -> Profile | None:
     known = np.isfinite(time_min) & np.isfinite(values)
     times, group = np.unique(time_min[known], return_inverse=True)
     return Profile(times, np.bincount(group, values[known]) / np.bincount(group)) if len(times) > 1 else None
+
+
+def share_of_scans(time_min: Floats, spans_min: Sequence[tuple[float, float]]) -> Floats:
+    """How much each scan, in order of time, counts in the mean over some spans, or in the value at one moment."""
+    lengths = np.ptp(spans_min, axis=1)
+    shares, steps = np.zeros(len(time_min) + 1), 4 * len(time_min)
+    for (from_min, to_min), weight in zip(spans_min, lengths / lengths.sum() if lengths.any() else [1.0], strict=True):
+        moments = from_min + (to_min - from_min) * (np.arange(steps) + 0.5) / steps
+        onward, before = np.modf(np.interp(moments, time_min, np.arange(len(time_min))))
+        for neighbour, share in (before, 1 - onward), (before + 1, onward):
+            shares += np.bincount(neighbour.astype(int), share, len(shares)) * weight / steps
+    return shares[:-1]

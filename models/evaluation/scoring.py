@@ -1,11 +1,12 @@
 """Cuts scored as decisions: how far from where the laboratory would have put them, and what the pool then holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from models.cut.settings import CutRules
+from models.cut import CutRules, EventKind
+from models.evaluation.findings import Finding, Tone, tone_at
 from models.evaluation.profile import Profile, profile
 from models.evaluation.replay import Outcome, Script, replay_batch, replay_script
 from models.reading import SOLIDS, Reading
@@ -13,6 +14,9 @@ from models.spectrum import Floats, SpectraTable
 
 SWEEP_HEIGHTS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6)  # of the typical peak
 SWEEP_SCANS = 200  # a batch with more is thinned, since each level replays it
+LARGE_CUT_ERROR = 0.15  # of the time that the pool should take
+LARGE_LOSS = 0.25
+MANY_INVALID = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,13 @@ class Run:
     solids: Profile | None = None
     samples: Sequence[str] | None = None
     script: Script | None = None  # of a batch from a journal
+    fractions: Sequence[tuple[float, float, float]] = ()  # as in `results`
+
+    @property
+    def results(self) -> list[tuple[float, float, float]]:
+        """The product's: from when, to when, and the value."""
+        moments = zip(self.product.time_min.tolist(), self.product.values.tolist(), strict=True) if self.product else ()
+        return [*((time_min, time_min, value) for time_min, value in moments), *self.fractions]
 
     def take(self, rows: Sequence[int]) -> "Run":
         places: dict[int | None, int | None] = {None: None, **{row: place for place, row in enumerate(rows)}}
@@ -61,8 +72,9 @@ def runs_of(table: SpectraTable, readings: Sequence[Reading], target: str) -> li
     for batch, rows in table.batch_rows().items():
         times = table.time_min[rows]
         if np.isfinite(times).all():
+            moments = rows[[not table.fraction_min(row) for row in rows]] if table.duration_min is not None else rows
             product, solids = (
-                profile(times, table.references[name][rows]) if name in table.references else None
+                profile(table.time_min[moments], table.references[name][moments]) if name in table.references else None
                 for name in (target, SOLIDS)
             )
             samples = table.sample and [table.sample[row] for row in rows]
@@ -92,6 +104,38 @@ def score(rules: CutRules, run: Run, outcome: Outcome) -> Score:
     pooled = sum(product.area(*span) for span in spans)
     pooled_solids = sum(solids.area(*span) for span in spans) if solids and solids.covers(spans) else 0
     return Score(*errors, pooled / whole, pooled / pooled_solids if pooled_solids > 0 else None)
+
+
+def on_cuts(rules: CutRules, run: Run, outcome: Outcome, scored: Score) -> Iterator[Finding]:
+    """Whatever says that a batch was not cut as it should be, with or without the laboratory's values."""
+    batch = f"Batch {run.batch}"
+    if not outcome.clean:
+        yield Finding(Tone.CAUTION if outcome.collected_min else Tone.BAD, f"{batch}: {outcome.summary}.")
+    elif calls := [event for event in outcome.events if event.kind is EventKind.OPERATOR_NEEDED]:
+        yield Finding(Tone.CAUTION, f"{batch} called for an operator: {calls[0].text.rstrip('?')}.")
+    errors_min = scored.start_error_min or 0.0, scored.stop_error_min or 0.0
+    due_min = max(outcome.pool.minutes + errors_min[0] - errors_min[1], 1e-9)
+    for cut, error_min in zip(("starts", "stops"), errors_min, strict=True):
+        if (tone := tone_at(abs(error_min) / (LARGE_CUT_ERROR * due_min))) is not Tone.GOOD:
+            way = "after" if error_min > 0 else "before"
+            yield Finding(
+                tone, f"{batch} {cut} {abs(error_min):.0f} min {way} the laboratory's values cross the level."
+            )
+    if outcome.collected_min and (lost := _share_lost(rules, run, outcome)) > LARGE_LOSS:
+        text = f"{batch}: {lost:.0%} of what was read as product above the levels passed outside the pool."
+        yield Finding(tone_at(lost / LARGE_LOSS), text)
+    if (invalid := outcome.invalid_scans / len(run.readings)) > MANY_INVALID:
+        yield Finding(Tone.CAUTION, f"{batch}: {invalid:.0%} of the scans are invalid.")
+
+
+def _share_lost(rules: CutRules, run: Run, outcome: Outcome) -> float:
+    level, at_valve_min = max(rules.start, rules.stop), run.time_min + rules.delay_s / 60
+    values = np.array([one.product.value if one.product and one.may_be_product else 0 for one in run.readings])
+    values[values < level] = 0
+    lost = values.copy()
+    for opened_min, closed_min in outcome.collected_min:
+        lost[(opened_min <= at_valve_min) & (at_valve_min <= (np.inf if closed_min is None else closed_min))] = 0
+    return float(lost.sum() / (values.sum() or 1))
 
 
 def sweep(runs: Sequence[Run], rules: CutRules | None = None) -> dict[float, list[Score]]:

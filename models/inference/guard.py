@@ -130,6 +130,25 @@ class Guard:
         unexplained = np.interp(pixels, middles[usable], (bands - familiar)[usable])
         return np.where(np.isfinite(absorbance), absorbance - unexplained, np.interp(pixels, middles, familiar))
 
+    @np.errstate(all="ignore")
+    def shift_evidence(self, axis: Floats, absorbance: Floats) -> Floats:
+        """Rows by two columns. The first over the second is how far along the axis a scan's bands have moved.
+
+        A shift adds the spectrum's own slope, which is a template like any other. The second column is 1 over the
+        estimate's variance, so that the columns of many scans may be summed.
+        """
+        bands, inner = band_means(absorbance, self._edges), self._edges[1:-1]
+        # The slope of a band's mean is the difference between its edges, each averaged over a band's width.
+        at_edges = band_means(absorbance, (self._edges[:-1] + self._edges[1:]) // 2)
+        slopes = np.pad(-np.diff(at_edges) / np.diff(axis[inner]), ((0, 0), (1, 1)), constant_values=np.nan)
+        usable = (np.abs(bands) <= self.ceiling) & np.isfinite(slopes)
+        bands, slopes, evidence = np.where(usable, bands, 0), np.where(usable, slopes, 0), np.zeros((len(bands), 2))
+        for pattern, rows in _by_pattern(usable).items():
+            if found := self._filter(pattern):
+                matched = slopes[rows] @ found.precision
+                evidence[rows] = np.column_stack([np.vecdot(matched, bands[rows]), np.vecdot(matched, slopes[rows])])
+        return evidence
+
     def _departures(self, bands: Floats) -> Floats:
         usable = np.abs(bands) <= self.ceiling
         measured = np.where(usable, bands, 0)

@@ -10,12 +10,16 @@ from pydantic import Field, ValidationError, model_validator
 from pydantic_core import from_json
 
 from models.errors import InputError
+from models.inference.fingerprints import Fingerprints
 from models.inference.guard import Guard
 from models.inference.mixture import Course
-from models.inference.parts import Number, Part, Vector
+from models.inference.parts import Number, Part, Positive, Vector
 from models.inference.predictor import Formula, Predictor
+from models.inference.sampling import SamplingPoint
+from models.inference.transfer import Transfer
 from models.optics import Optics
-from models.spectrum import Floats
+from models.resample import resample
+from models.spectrum import Floats, SpectraTable
 
 FORMAT: Final = "elucut-model"
 VERSION: Final = 2
@@ -64,6 +68,9 @@ class Provenance(Part):
     batches: tuple[str, ...] = ()
     test_batches: tuple[str, ...] = ()
     published: str | None = None  # the citation, for an equation that was not trained here
+    instruments: tuple[str, ...] | None = None  # the serial numbers of those that it is for, where they are known
+    fingerprints: Fingerprints | None = None
+    adapted_from: str | None = None  # the digest of the model that it was made from
 
 
 class Model(Part):
@@ -78,6 +85,10 @@ class Model(Part):
     ceiling: Vector  # for each pixel, the absorbance above which a scan is checked for saturation
     guard: Guard | None
     course: Course | None = None  # not in version 1, nor where the training rows showed no peak in time
+    purity_reach: Positive | None = None  # a pool's purity is within this of what is predicted, 19 times in 20
+    sampling_points: tuple[SamplingPoint, ...] | None = None
+    largest_shift_nm: Number | None = None  # of the axis, that the training batches showed among themselves
+    transfer: Transfer | None = None  # only in an adapted model
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -89,6 +100,8 @@ class Model(Part):
             raise ValueError(f"the guard is for {self.guard.pixels} pixels but the axis has {len(self.axis)}")
         if self.course and len(self.course.projection) != len(self.axis):
             raise ValueError(f"the course's projection must have a row for each of the axis's {len(self.axis)} pixels")
+        if self.transfer and len(self.transfer.offset) != len(self.axis):
+            raise ValueError(f"the transfer's offset must have a value for each of the axis's {len(self.axis)} pixels")
         if len({target.name for target in self.targets}) < len(self.targets):
             raise ValueError("each target must have a name of its own")
         for target in self.targets:
@@ -117,6 +130,21 @@ class Model(Part):
     @property
     def batches(self) -> tuple[str, ...]:
         return self.provenance.batches
+
+    def purity_interval(self, purity: float | None) -> tuple[float | None, float | None]:
+        if purity is None or self.purity_reach is None:
+            return None, None
+        return max(purity - self.purity_reach, 0.0), min(purity + self.purity_reach, 1.0)
+
+    def was_trained_on(self, name: str, batch: SpectraTable) -> bool:
+        """A version 1 model knows its batches only by name."""
+        fingerprints = self.provenance.fingerprints
+        return fingerprints.found_in(batch) if fingerprints else name in self.batches
+
+    def as_trained(self, axis: Floats, absorbance: Floats) -> Floats:
+        """Scans on the model's axis, and as the spectrometer of its training would have seen them."""
+        absorbance = resample(axis, absorbance, self.axis)
+        return self.transfer.apply(self.axis, absorbance) if self.transfer else absorbance
 
     @property
     def unfit_to_cut(self) -> str | None:

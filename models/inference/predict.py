@@ -9,7 +9,6 @@ from models.errors import InputError
 from models.inference.model import OFF_SCALE, Model
 from models.reading import Estimate, Reading
 from models.reasons import Reason, Why
-from models.resample import resample
 from models.spectrum import Fault, Floats, SpectraTable, Spectrum
 
 CHUNK_ROWS = 128  # keeps the working arrays in the processor's cache, whatever the size of the table
@@ -50,7 +49,7 @@ def read_table(model: Model, table: SpectraTable, *, in_sequence: bool = False) 
 
 def expected_spectrum(model: Model, spectrum: Spectrum) -> Spectrum:
     """The nearest spectrum that the model would recognise, on the model's axis."""
-    (absorbance,) = resample(spectrum.axis, spectrum.absorbance[None], model.axis)
+    (absorbance,) = model.as_trained(spectrum.axis, spectrum.absorbance[None])
     return Spectrum(model.axis, model.guard.expected(absorbance) if model.guard else absorbance)
 
 
@@ -62,7 +61,7 @@ def _unless_frozen(reading: Reading, absorbance: Floats, previous: Floats) -> Re
 
 
 def _read_rows(model: Model, axis: Floats, absorbance: Floats) -> list[Reading]:
-    absorbance = filled = resample(axis, absorbance, model.axis)
+    absorbance = filled = model.as_trained(axis, absorbance)
     empty = unmeasured = flattened = np.zeros(len(absorbance), dtype=bool)
     if not (np.abs(absorbance) <= model.ordinary_limits).all():
         absorbance = np.where(np.abs(absorbance) > OFF_SCALE, np.copysign(np.inf, absorbance), absorbance)

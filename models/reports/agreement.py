@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.evaluation.drift import ALLOWANCE, LIMIT, Assessment
+from models.evaluation.drift import ALLOWANCE, LIMIT, Assessment, agreement_verdict
 from models.inference.model import Model
 from models.reports import charts
 from models.reports.charts import Figure
@@ -16,7 +16,12 @@ MOST_TICKS = 12
 def agreement_report(model: Model, assessments: Sequence[Assessment]) -> str:
     sections = [(found, _charts(found)) for found in assessments if found.stretches]
     return render(
-        "agreement.html", model=model, assessments=assessments, sections=sections, allowance=ALLOWANCE, limit=LIMIT
+        "agreement.html",
+        model=model,
+        verdict=agreement_verdict(assessments),
+        sections=sections,
+        allowance=ALLOWANCE,
+        limit=LIMIT,
     )
 
 

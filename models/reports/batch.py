@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from models.cut import CutRules, EventKind, Pool
+from models.evaluation.findings import Finding, Tone, Verdict, gravest, gravest_first
+from models.evaluation.pairs import Pair
+from models.evaluation.screening import on_results
 from models.inference.model import Model
 from models.reports.charts import Figure
 from models.reports.document import fixed, percent, render
@@ -17,7 +20,7 @@ DEPARTURES = {
     EventKind.OPERATOR_NEEDED: "The rules asked for an operator",
     EventKind.FALSE_START: "A start was withdrawn",
     "rejected": "An operator rejected a sample",
-    "overridden": "The batch was started although the instrument was not ready",
+    "overridden": "An operator went on although the instrument was in doubt",
 }
 
 
@@ -43,6 +46,9 @@ class BatchRecord:
     standing_alarms: Mapping[str, str]  # those already active at the start, with their details
     events: Sequence[Mapping[str, Any]]  # as the `event` topic has them
     results: Sequence[Mapping[str, Any]]  # the laboratory's, each saying whether it is `superseded`
+    pairs: Mapping[str, Sequence[Pair]]  # those that stand and were predicted, by target
+    assayed_purity: float | None  # of the pool, by the laboratory
+    instruments: Sequence[str]
 
     problems: Sequence[str]  # that verifying the journal found
     losses: Sequence[str]  # to a failing disk
@@ -57,16 +63,28 @@ class BatchRecord:
 
 
 def batch_report(record: BatchRecord) -> str:
-    remarks = [*record.problems, *(f"Incomplete: {loss}." for loss in record.losses), *_remarks(record)]
-    tone = "bad" if record.problems else "caution" if remarks else "good"
-    return render(
-        "batch.html",
-        record=record,
-        tone=tone,
-        headline=_headline(record),
-        remarks=remarks,
-        ruled=[kind for kind in EventKind if kind is not EventKind.DECISION],
+    findings = gravest_first(
+        (
+            *(Finding(Tone.BAD, problem) for problem in record.problems),
+            *(Finding(Tone.CAUTION, f"Incomplete: {loss}.") for loss in record.losses),
+            *(Finding(Tone.CAUTION, remark) for remark in _remarks(record)),
+            *_on_laboratory(record),
+        )
     )
+    verdict = Verdict(gravest(findings), _headline(record), findings)
+    ruled = [kind for kind in EventKind if kind is not EventKind.DECISION]
+    return render("batch.html", record=record, verdict=verdict, ruled=ruled)
+
+
+def _on_laboratory(record: BatchRecord) -> Iterator[Finding]:
+    for target in record.model.targets if record.model else ():
+        yield from on_results(target, record.pairs.get(target.name, ()), "In this batch")
+    low, high = record.rules.purity_limits if record.rules else (0, 1)
+    if record.assayed_purity is not None and not low <= record.assayed_purity <= high:
+        limits = f"{percent(low, 0)} to {percent(high, 0)}"
+        yield Finding(
+            Tone.CAUTION, f"The pool's assay gives a purity of {percent(record.assayed_purity)}, outside {limits}."
+        )
 
 
 def _headline(record: BatchRecord) -> str:
@@ -83,7 +101,9 @@ def _headline(record: BatchRecord) -> str:
     )
     if record.purity is None:
         return f"{verb} {spans}."
-    return f"{verb} {spans}, at a predicted purity of {percent(record.purity)}."
+    low, high = record.model.purity_interval(record.purity) if record.model else (None, None)
+    interval = "" if low is None else f" ({percent(low, 0)} to {percent(high, 0)})"
+    return f"{verb} {spans}, at a predicted purity of {percent(record.purity)}{interval}."
 
 
 def _remarks(record: BatchRecord) -> Iterator[str]:

@@ -9,7 +9,8 @@ from models.reports import charts
 from models.reports.charts import Figure, Trace
 from models.reports.document import number
 from models.spectrum import Floats, SpectraTable
-from models.training.results import ErrorCurve, TargetResult, Training
+from models.training.calibration import ErrorCurve
+from models.training.results import TargetResult, Training
 
 SPECTRA_DRAWN = 9
 BATCHES_TOLD_APART = 7  # a longer legend would crowd out the chart; hovering still names each point
@@ -20,7 +21,7 @@ SHADES = ("#e0b400", "#a5b532", "#62ad5c", "#2a9d78", "#1f8583", "#2a6b84", "#37
 def spectra_chart(training: Training, table: SpectraTable, absorbance: Floats) -> Figure:
     """Spectra spread evenly over the range of the product."""
     axis, target = training.model.axis, training.targets[0]
-    known = np.setdiff1d(np.flatnonzero(np.isfinite(target.reference)), [found.row for found in training.suspects])
+    known = np.flatnonzero(target.scored)
     values = target.reference[known]
     wanted = np.linspace(values.min(), values.max(), SPECTRA_DRAWN)
     rows = known[np.abs(values[:, None] - wanted).argmin(axis=0)]
@@ -95,7 +96,7 @@ def _samples(training: Training, table: SpectraTable, x: Floats, y: Floats) -> l
         traces.append(
             charts.points(x[drawn], y[drawn], name, hovertext=names, opacity=0.8, **charts.group_style(place))
         )
-    if suspects := [suspect.row for suspect in training.suspects]:
+    if suspects := [row for suspect in training.suspects for row in suspect.rows]:
         ring = charts.points(x[suspects], y[suspects], "Suspect", charts.RED, symbol="circle-open", size=15)
         traces.append(ring | {"hoverinfo": "skip"})
     return traces

@@ -52,7 +52,7 @@ def _curve(run: Run, side: Side, rules: CutRules | None, y: str) -> Figure:
         y=y,
         levels=(rules.start, rules.stop) if rules else None,
         pools=side.collected_min,
-        hplc=(run.product.time_min, run.product.values) if run.product else None,
+        hplc=run.results,
         height=280,
     )
 

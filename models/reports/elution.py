@@ -26,7 +26,7 @@ def elution_chart(
     target: str | None = None,
     levels: tuple[float, float] | None = None,
     pools: Sequence[tuple[float, float | None]] = (),
-    hplc: tuple[ArrayLike, ArrayLike] | None = None,
+    hplc: Sequence[Sequence[float]] = (),
     marks: Sequence[tuple[float, str]] = (),
     height: int = 320,
     legend: bool = True,
@@ -34,7 +34,7 @@ def elution_chart(
     """Draw one batch: `target`, or else the product, with its interval.
 
     `levels` are the start and stop levels, `pools` the stretches collected (None for one still open), `hplc` the
-    laboratory's times and values, and `marks` moments with a word each.
+    laboratory's results as from, to and value, and `marks` moments with a word each.
     """
     times = np.asarray(time_min, dtype=float)
     order = np.argsort(times, kind="stable")
@@ -47,8 +47,11 @@ def elution_chart(
 
     traces = [charts.band(times, low, high, "95 % interval"), charts.line(times, value, "Predicted")]
     traces += _lone_readings(times, value) + _invalid_scans(times, readings)
-    if hplc is not None:
-        traces.append(charts.points(*hplc, "HPLC", charts.INK, symbol="circle-open"))
+    if hplc:
+        began, ended, measured = np.array(hplc).T
+        traces.append(charts.points((began + ended) / 2, measured, "HPLC", charts.INK, symbol="circle-open"))
+        if (ended > began).any():  # a fraction is drawn as wide as it was
+            traces[-1]["error_x"] = {"array": ((ended - began) / 2).tolist(), "thickness": 1, "width": 0}
 
     latest = float(np.nanmax(times, initial=-np.inf))
     shapes = [

@@ -1,14 +1,15 @@
 """The replay report, and the section on cuts that other reports share with it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 
 from models.cut import CutRules
+from models.evaluation.findings import Verdict
 from models.evaluation.replay import Outcome
-from models.evaluation.scoring import Run, Score, score, sweep
+from models.evaluation.scoring import Run, Score, sweep
 from models.inference.model import Model
 from models.reports import charts
 from models.reports.charts import Figure
@@ -34,25 +35,25 @@ class CutSection:
     """What the macros of `cuts.html` draw."""
 
     rules: CutRules | None
-    batches: list[tuple[Run, Outcome, Score]]  # empty without rules
+    batches: Sequence[tuple[Run, Outcome, Score]]  # empty without rules
     levels: list[LevelTrial]
     tradeoff: Figure | None
 
 
-def cut_section(runs: Sequence[Run], rules: CutRules | None, unit: str) -> CutSection:
-    """Cut each run by `rules`, if there are any, and the labelled runs at a range of levels."""
-    batches = []
-    if rules:
-        for run in runs:
-            outcome = run.replay(rules)
-            batches.append((run, outcome, score(rules, run, outcome)))
+def cut_section(
+    runs: Sequence[Run], batches: Sequence[tuple[Run, Outcome, Score]], rules: CutRules | None, unit: str
+) -> CutSection:
+    """The runs as they were cut by `rules`, if there are any, and the labelled ones cut at a range of levels."""
     levels = [_trial(level, scores) for level, scores in sweep(runs, rules).items()]
     return CutSection(rules, batches, levels, _tradeoff(levels, unit) if levels else None)
 
 
-def replay_report(model: Model, runs: Sequence[Run], rules: CutRules) -> str:
+def replay_report(
+    model: Model, cuts: Sequence[tuple[Run, Outcome, Score]], rules: CutRules, verdict: Verdict, seen: Collection[str]
+) -> str:
+    """`seen` are the batches that the model was trained on."""
     product = model.targets[0]
-    section = cut_section(runs, rules, product.unit)
+    section = cut_section([run for run, _, _ in cuts], cuts, rules, product.unit)
     curves = [
         elution_chart(
             run.time_min,
@@ -60,11 +61,11 @@ def replay_report(model: Model, runs: Sequence[Run], rules: CutRules) -> str:
             y=charts.with_unit(product.name, product.unit),
             levels=(rules.start, rules.stop),
             pools=outcome.collected_min,
-            hplc=(run.product.time_min, run.product.values) if run.product else None,
+            hplc=run.results,
         )
         for run, outcome, _ in section.batches
     ]
-    return render("replay.html", model=model, rules=rules, section=section, curves=curves)
+    return render("replay.html", model=model, rules=rules, section=section, curves=curves, verdict=verdict, seen=seen)
 
 
 def _trial(level: float, scores: Sequence[Score]) -> LevelTrial:

@@ -1,32 +1,27 @@
 """The training report: what the model is, how well it predicts batches it never saw, and why it was chosen."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
-from models.cut import CutRules
-from models.evaluation.scoring import runs_of
+from models.evaluation.scoring import Run
 from models.reports import calibration
 from models.reports.charts import Figure
 from models.reports.document import render
 from models.reports.elution import elution_chart
 from models.reports.explore import dendrogram
-from models.reports.replay import CutSection, cut_section
-from models.spectrum import SpectraTable
-from models.training.odd_batch import cluster_batches
+from models.reports.replay import cut_section
+from models.training.left_out import rows_of
 from models.training.results import Training
 
 BEFORE_A_TERM = re.compile(r" (?=[-+−] |where )")  # the only places where an equation's line should break
 
 
-def training_report(training: Training, table: SpectraTable, rules: CutRules | None = None) -> str:
-    """Write the report on `table`, the rows that were trained on. With `rules`, left-out batches are also cut."""
-    product, readings = training.targets[0], training.left_out_readings
-    section = cut_section(runs_of(table, readings, product.name), rules, product.unit)
-    clusters = cluster_batches(replace(table, axis=training.model.axis, absorbance=training.absorbance))
-    suspects = {suspect.row for suspect in training.suspects}
-    refused = [row for row, reading in enumerate(readings) if not reading.valid and row not in suspects]
+def training_report(training: Training) -> str:
+    table, product, readings = training.table, training.targets[0], training.left_out_readings
+    section = cut_section(training.runs, training.cuts, training.rules, product.unit)
+    named = rows_of(training.suspects, len(table))
+    refused = [row for row, reading in enumerate(readings) if not (reading.valid or named[row])]
     return render(
         "training.html",
         training=training,
@@ -35,31 +30,33 @@ def training_report(training: Training, table: SpectraTable, rules: CutRules | N
         draw=calibration,
         terms_of=BEFORE_A_TERM.split,
         section=section,
-        elutions=_elutions(training, table, section),
-        clusters=clusters,
-        dendrogram=clusters and dendrogram(clusters.tree),
+        elutions=_elutions(training),
+        dendrogram=training.clusters and dendrogram(training.clusters.tree),
+        unsuspected=len(table) - named.sum(),
         refused=[(table.row_name(row), readings[row].reason) for row in refused],
     )
 
 
-def _elutions(training: Training, table: SpectraTable, section: CutSection) -> dict[str, Figure]:
+def _elutions(training: Training) -> dict[str, Figure]:
+    table, product, rules = training.table, training.targets[0], training.rules
     if table.time_min is None and table.batch is None:
         return {}  # nothing says that the rows follow one another
-    product, batches = training.targets[0], table.batch_rows()
-    time_min = np.full(len(table), np.nan) if table.time_min is None else table.time_min
-    pools = {run.batch: outcome.collected_min for run, outcome, _ in section.batches}
+    batches, runs = table.batch_rows(), {run.batch: run for run in training.runs}
+    pools = {run.batch: outcome.collected_min for run, outcome, _ in training.cuts}
     figures = {}
     for name, rows in batches.items():
-        timed = np.isfinite(time_min[rows]).all()
-        places = time_min[rows] if timed else np.arange(1.0, len(rows) + 1)
+        spans = np.array([table.span_min(row) for row in rows])
+        timed = np.isfinite(spans).all()
+        spans = spans if timed else np.arange(1.0, len(rows) + 1)[:, None] * [1, 1]
+        run = runs.get(name) or Run(name, spans.mean(axis=1), [training.left_out_readings[row] for row in rows])
         figures[name] = elution_chart(
-            places,
-            [training.left_out_readings[row] for row in rows],
+            run.time_min,
+            run.readings,
             x="Time (min)" if timed else "Row of the batch",
             y=product.unit,
-            levels=(section.rules.start, section.rules.stop) if section.rules else None,
+            levels=(rules.start, rules.stop) if rules else None,
             pools=pools.get(name, ()),
-            hplc=(places, product.reference[rows]),
+            hplc=np.column_stack([spans, product.reference[rows]]).tolist(),
             height=320 if len(batches) == 1 else 220,
             legend=False,
         )

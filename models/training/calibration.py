@@ -11,7 +11,6 @@ from models.inference.predictor import Predictor
 from models.spectrum import Floats
 from models.training.bands import band_noise, pixel_noise
 from models.training.metrics import rms
-from models.training.results import ErrorCurve
 
 Mask: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]
@@ -42,13 +41,15 @@ class Calibration:
     values: Floats
     batch: Indices
     companions: Floats  # the other targets' values, a column each, NaN where there is none
+    scan_noise: Floats | None = None  # of each pixel in one scan, where the rows are means of several
 
     def take(self, rows: Mask | Indices) -> "Calibration":
-        return Calibration(self.axis, self.absorbance[rows], self.values[rows], self.batch[rows], self.companions[rows])
+        absorbance, companions = self.absorbance[rows], self.companions[rows]
+        return Calibration(self.axis, absorbance, self.values[rows], self.batch[rows], companions, self.scan_noise)
 
     @cached_property
     def noise(self) -> Floats:
-        return pixel_noise(self.absorbance)
+        return pixel_noise(self.absorbance) if self.scan_noise is None else self.scan_noise
 
     def window(self, bands: Floats, noisiest: float) -> Mask:
         """The bands worth reading: those within `noisiest` times the median noise that will not saturate first.
@@ -67,6 +68,17 @@ class Calibration:
     def folds(self) -> list[Mask]:
         """For making choices. Halving two batches would favour too small a model, so they are split by rows."""
         return split(self.batch, fewest_batches=3)
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorCurve:
+    """Error against the size of a model: a selection path, or a PRESS curve as root mean square."""
+
+    counted: str  # what the steps are: "step" or "components", numbered from 1
+    labels: tuple[str, ...]  # such as "add 333.6"
+    fit_rmse: Floats
+    left_out_rmse: Floats  # from the inner folds, which chose the size
+    chosen: int  # an index into the above
 
 
 @dataclass(frozen=True, eq=False)

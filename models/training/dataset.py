@@ -3,35 +3,51 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 
 import numpy as np
 
 from models.errors import InputError
 from models.inference.model import OFF_SCALE
-from models.spectrum import Floats, SpectraTable
+from models.names import id_key
+from models.spectrum import MOST_BATCHES_SCANNED, Floats, SpectraTable, Study
 from models.training.calibration import Calibration, Indices, Mask, split
 from models.training.options import Options
+from models.training.scans import Scans, Timed, condense
 
 FEWEST_ROWS = 8
 FEWEST_ROWS_IN_FOLD = 5
+SPARED_BY_SCANS = 2  # of either, where scans show the curve between the results
+PLENTY = 40  # results of a batch, which leave nothing between them to estimate
 RARE = 0.05  # gaps in at most this share of the rows are those rows' fault, and otherwise the pixel's
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    table: SpectraTable  # on the model's axis
-    references: Floats  # rows by targets
+    table: SpectraTable  # a row for each result, on the model's axis
+    references: Floats  # rows by targets, without what the user dropped
     batch: Indices
+    names: tuple[str, ...]  # of the batches by number, those without results last
+    scans: Scans | None
     is_test: Mask
-    training: Mask  # the rows that are neither a test batch nor a copy of another batch
+    training: Mask  # the rows that are neither a test batch, nor a copy of another batch, nor set aside
     usable: Mask  # those of them with a whole spectrum
+    kept: Mask  # by the user's word, whatever screening says
     folds: tuple[Mask, ...]  # the rows that each round of validation leaves out
     by_batch: bool  # whether those are whole batches
     dropped_pixels: Floats
     copies: dict[str, str]  # each batch that was left out as a copy, and its original
 
+    @cached_property
+    def spans_min(self) -> Floats:
+        return np.array([self.table.span_min(row) for row in range(len(self.table))])
+
     def batch_names(self, rows: Mask) -> tuple[str, ...]:
-        return tuple(name for name, found in self.table.batch_rows().items() if self.table.batch and rows[found].any())
+        return tuple(self.names[number] for number in np.unique(self.batch[rows])) if self.table.batch else ()
+
+    @cached_property
+    def timed(self) -> Timed:
+        return Timed(self.table.absorbance, self.batch, self.spans_min.mean(axis=1))
 
     def labelled(self, target: int) -> Mask:
         return self.usable & np.isfinite(self.references[:, target])
@@ -41,27 +57,68 @@ class Dataset:
         return Calibration(self.table.axis, self.table.absorbance, values, self.batch, companions).take(rows)
 
 
-def lay_out(table: SpectraTable, options: Options) -> Dataset:
-    references = _references(table, options.targets)
+def lay_out(study: Study, options: Options, set_aside: Sequence[str] = ()) -> Dataset:
+    table, rulings = study.results, options.rulings
+    found = table.batch_rows()
+    names = tuple(dict.fromkeys([*found, *(study.scans.batch_rows() if study.scans else ())]))
+    dropped = [name for name in names if id_key(name) in map(id_key, rulings.drop)]
+    rulings.insist_on(rulings.found_in(table) | {name for name in rulings.drop if id_key(name) in map(id_key, names)})
+    references = np.where(rulings.dropped(table)[:, None], np.nan, _references(table, options.targets))
     batch = np.empty(len(table), dtype=np.intp)
-    for number, rows in enumerate(table.batch_rows().values()):
+    for number, rows in enumerate(found.values()):
         batch[rows] = number
     is_test = _test_rows(table, options.test_batches)
     copies = _copied_batches(table, is_test)
-    training = ~is_test & ~_rows_of(table, list(copies))
+    training = ~is_test & ~_rows_of(table, [*copies, *set_aside]) & ~rulings.dropped(table)
+    scans = study.scans and condense(study.scans, _scanned(names, len(found), options, [*copies, *dropped]), table.axis)
+
     in_range = _in_range(table.axis, options.axis_range)
     measured = np.abs(table.absorbance) < OFF_SCALE
     pixels = in_range & _sound_pixels(measured[training])
+    if scans:  # the top of a peak may saturate pixels that no result's scan does
+        seen = np.abs(scans.singles.absorbance[np.isin(scans.singles.batch, batch[training])]) < OFF_SCALE
+        seen = seen[seen[:, pixels].mean(axis=1) > 0.75] if pixels.any() else seen[:0]
+        pixels &= _sound_pixels(seen) if len(seen) else True
+        scarce = np.bincount(batch, minlength=len(names))[scans.means.batch] < PLENTY
+        scans = Scans(_whole(scans.singles, pixels), _whole(scans.means.take(scarce), pixels))
     if not pixels.any():
         raise InputError("no wavelength has a number in nearly every spectrum: check the spectra and --range")
-    usable = training & measured[:, pixels].all(axis=1)
-    labelled = np.isfinite(references) & usable[:, None]
+    has_curve = np.isin(batch, scans.means.batch if scans else ())
+    usable = training & (measured[:, pixels].all(axis=1) | has_curve)
+    labelled, spared = np.isfinite(references) & usable[:, None], SPARED_BY_SCANS * bool(has_curve[training].all())
     for name, values, rows in zip(options.targets, references.T, labelled.T, strict=True):
-        _check_values(name, values[rows])
-    folds, by_batch = _folds(batch, training, labelled)
-    cropped = replace(table, axis=table.axis[pixels], absorbance=table.absorbance[:, pixels])
-    dropped_pixels = table.axis[in_range & ~pixels]
-    return Dataset(cropped, references, batch, is_test, training, usable, folds, by_batch, dropped_pixels, copies)
+        _check_values(name, values[rows], FEWEST_ROWS - spared)
+    folds, by_batch = _folds(batch, training, labelled, FEWEST_ROWS_IN_FOLD - spared)
+    absorbance = table.absorbance[:, pixels]
+    if scans and (gappy := has_curve & ~measured[:, pixels].all(axis=1)).any():
+        spans_min = np.array([table.span_min(row) for row in np.flatnonzero(gappy).tolist()])
+        absorbance[gappy] = scans.means.shares(batch[gappy], spans_min) @ scans.means.absorbance
+    return Dataset(
+        table=replace(table, axis=table.axis[pixels], absorbance=absorbance),
+        references=references,
+        batch=batch,
+        names=names,
+        scans=scans if scans and np.isin(scans.singles.batch, batch[training]).any() else None,
+        is_test=is_test,
+        training=training,
+        usable=usable,
+        kept=rulings.kept(table),
+        folds=folds,
+        by_batch=by_batch,
+        dropped_pixels=table.axis[in_range & ~pixels],
+        copies=copies,
+    )
+
+
+def _scanned(names: Sequence[str], labelled: int, options: Options, unwanted: Sequence[str]) -> dict[str, int]:
+    """The numbers of the batches whose scans are used: the latest with results, then others, and the test batches."""
+    wanted = [name for name in (*names[labelled:], *names[:labelled]) if name not in (*unwanted, *options.test_batches)]
+    return {name: names.index(name) for name in (*wanted[-MOST_BATCHES_SCANNED:], *options.test_batches)}
+
+
+def _whole(spectra: Timed, pixels: Mask) -> Timed:
+    cropped = replace(spectra, absorbance=spectra.absorbance[:, pixels])
+    return cropped.take(np.all(np.abs(cropped.absorbance) < OFF_SCALE, axis=1))
 
 
 def _references(table: SpectraTable, targets: tuple[str, ...]) -> Floats:
@@ -118,20 +175,20 @@ def _sound_pixels(measured: Mask) -> Mask:
     return np.asarray(measured[own_gaps <= allowed].all(axis=0))
 
 
-def _check_values(name: str, values: Floats) -> None:
-    if len(values) < FEWEST_ROWS:
-        raise InputError(f"only {len(values)} training spectra have a value of {name}: give at least {FEWEST_ROWS}")
+def _check_values(name: str, values: Floats, fewest: int) -> None:
+    if len(values) < fewest:
+        raise InputError(f"only {len(values)} training spectra have a value of {name}: give at least {fewest}")
     if not np.ptp(values):
         raise InputError(f"{name} is {values[0]:g} in every training row: give samples from across its range")
 
 
-def _folds(batch: Indices, training: Mask, labelled: Mask) -> tuple[tuple[Mask, ...], bool]:
+def _folds(batch: Indices, training: Mask, labelled: Mask, fewest: int) -> tuple[tuple[Mask, ...], bool]:
     """Whole batches, unless leaving one out would leave some target with too little to learn from."""
     for groups in (batch[training], np.zeros_like(batch[training])):
         folds = []
         for out in split(groups, fewest_batches=2):
             folds.append(training.copy())
             folds[-1][training] = out
-        if all(labelled[~out].sum(axis=0).min() >= FEWEST_ROWS_IN_FOLD for out in folds):
+        if all(labelled[~out].sum(axis=0).min() >= fewest for out in folds):
             return tuple(folds), bool(np.ptp(groups))
     raise InputError("a target's few values all lie in neighbouring rows: give values for more of the spectra")

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from models.inference.guard import STRONGEST, Departure, Guard, band_edges, band_means, strength_and_roughness
 from models.spectrum import Floats
 from models.training.bands import DIFFERENCE_ORDER, only_noise
+from models.training.calibration import Mask
 
 BANDS = 64
 MOST_SHAPES = 20
@@ -20,6 +21,7 @@ MARGINS = np.array([2.0, 2.0, 1.3, 2.0])
 LEAST_LIMITS = np.array([6.0, 12.5, 15.0, 1.0])
 MANY_BATCHES = np.array([1.0, 1.0, 2 / 3, 1.0])  # with more batches than folds, luck has less room
 ONE_BATCH = np.array([1.5, 1.75, 2.0, 1.0])  # rows left out of their own batch understate what the next one brings
+SOUND_SCANS = 75  # per cent, at least
 OUTLIER = 1.5  # times the limit; nearer than that, a training spectrum is a rare kind and not a bad one
 
 # A few batches cannot show all that an instrument does from day to day, so this much is taken as normal from the start.
@@ -31,20 +33,26 @@ SHIFT = 0.001  # of the wavelength scale, as a share of the axis
 MIXTURE = 3.0  # times the variation seen in the solutes, which is what stands above a spectrum's baseline
 
 
-def fit_guard(axis: Floats, absorbance: Floats, groups: ArrayLike | None = None) -> Guard:
-    """Learn from raw, finite spectra and their batches. Those that fail the guard are named and left out."""
+def fit_guard(axis: Floats, absorbance: Floats, groups: ArrayLike | None = None, doubtful: Mask | None = None) -> Guard:
+    """Learn from raw, finite spectra and their batches. Those that fail the guard are named and left out.
+
+    Scans that nobody chose may hold many faults, so they come with a mask. Its `doubtful` ones are of batches that
+    no result vouches for, and are learnt only where they are like the rest.
+    """
     edges = band_edges(len(axis), min(BANDS, len(axis)))
     centres, bands = band_means(axis, edges), band_means(absorbance, edges)
     variances = _noise_variances(absorbance, edges)
     batch = np.zeros(len(bands), dtype=int) if groups is None else np.unique(groups, return_inverse=True)[1]
+    vouched = np.ones(len(bands), dtype=bool) if doubtful is None else ~doubtful
+    batches = len(np.unique(batch[vouched]))
     # A single batch is dealt out row by row, since a stretch of it would take a whole solute with it.
-    fold = (batch if batch.any() else np.arange(len(bands))) % FOLDS
-    least_limits = LEAST_LIMITS * (MANY_BATCHES if batch.max() >= FOLDS else 1)
+    fold = (batch if batches > 1 else np.arange(len(bands))) % FOLDS
+    least_limits = LEAST_LIMITS * (MANY_BATCHES if batches > FOLDS else 1)
 
-    def learn(rows: NDArray[np.bool_]) -> Guard:
+    def learn(rows: Mask) -> Guard:
         return _learn(len(axis), centres, bands[rows], variances[rows])
 
-    def left_out(trusted: NDArray[np.bool_]) -> Floats:
+    def left_out(trusted: Mask) -> Floats:
         departures = np.zeros((len(bands), len(Departure)))
         for number in np.unique(fold):
             if (others := trusted & (fold != number)).any():
@@ -52,23 +60,24 @@ def fit_guard(axis: Floats, absorbance: Floats, groups: ArrayLike | None = None)
         return departures
 
     # Two bubbles would vouch for each other, so start without the oddest rows and let back those that prove normal.
-    oddness = (left_out(np.ones(len(bands), dtype=bool)) / LEAST_LIMITS).max(axis=1)
-    trusted = oddness <= _usual(oddness)
+    oddness = (left_out(vouched) / LEAST_LIMITS).max(axis=1)
+    trusted = vouched & (oddness <= _usual(oddness[vouched], 95 if doubtful is None else SOUND_SCANS))
     for _ in range(4):
         departures = left_out(trusted)
-        limits = np.maximum(least_limits, MARGINS * _usual(np.nan_to_num(departures, posinf=0)))
+        usual = _usual(np.nan_to_num(departures if doubtful is None else departures[trusted], posinf=0))
+        limits = np.maximum(least_limits, MARGINS * usual)
         normal = (departures <= OUTLIER * limits).all(axis=1)
         if (normal == trusted).all() or not normal.any():
             break
         trusted = normal
-    if not batch.any():
+    if batches == 1:
         limits *= ONE_BATCH
     return replace(learn(trusted), limits=limits, outliers=tuple(np.flatnonzero(~trusted).tolist()))
 
 
-def _usual(values: Floats) -> Floats:
-    """The 95th percentile, never interpolated towards the highest value, which may be a fault."""
-    return np.percentile(values, 95, axis=0, method="lower")
+def _usual(values: Floats, percentile: float = 95) -> Floats:
+    """Never interpolated towards the highest value, which may be a fault."""
+    return np.percentile(values, percentile, axis=0, method="lower")
 
 
 def _noise_variances(absorbance: Floats, edges: NDArray[np.intp]) -> Floats:

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from models.cut import CutRules
 from models.errors import InputError
+from models.evaluation.screening import NO_RULINGS, Rulings
 from models.optics import Optics
 from models.training.selection import Direction
 
@@ -29,6 +31,9 @@ class Options:
     direction: Direction = Direction.BOTH
     p_enter: float = 0.05
     p_remove: float = 0.10
+    rulings: Rulings = NO_RULINGS
+    rules: CutRules | None = None  # by which to cut the left-out batches
+    instrument: str | None = None  # its serial number, for spectra that do not give it
     compare_paper: bool = True  # the report's table of the paper's variants, which takes a while
     sources: tuple[str, ...] = ()  # the names of the files, for the record
 

@@ -1,61 +1,35 @@
-"""Training rows that would mislead every method: a bad spectrum, or a result that was mistyped or swapped."""
+"""Training rows that would mislead every method: a bad spectrum, a slip in one sample, or a batch on another scale."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from models.evaluation.pairs import factor_between
+from models.evaluation.screening import FAR, MATERIAL, MOST_SUSPECT, ROWS_FOR_A_PAIR, TYPICAL, Suspect, most_suspects
 from models.spectrum import Floats
-from models.training.calibration import Calibration, Indices, Mask
-from models.training.dataset import Dataset
+from models.training.calibration import Calibration, Indices, Mask, split
+from models.training.dataset import FEWEST_ROWS_IN_FOLD, Dataset
 from models.training.guard import fit_guard
-from models.training.methods.gaussian_process import fit_process
+from models.training.methods.gaussian_process import fit_quickly
 from models.training.metrics import fit_interval
-from models.training.options import Options
-from models.training.results import Suspect
 
-FEWEST_SPECTRA = 20  # to tell a bad one from a rare one
 FEWEST_VALUES = 10  # to tell a wrong one from a hard one
-MOST_SUSPECT = 0.06  # more than this is no slip of the pen but how the data are, and must show in the errors
 STRANGE = 3.0  # times the guard's limit: a spectrum that is merely unusual widens the calibration
 SPIKE = 10.0  # times as far from the median as the other spectra go
 ROUNDS = 5
-TYPICAL = 0.8  # the share of the errors that sets the scale, so that the suspects do not
-FAR = 4.5  # times that scale: 5.8 standard deviations if errors were normal, which they are not
-PARTNER = 0.6  # slips come in pairs, so once one is found, rows this near the limit are judged without themselves
-MATERIAL = 0.1  # of the range: a smaller slip does no harm
+PARTNER = 0.6  # a slip drags the fit towards itself, so rows this near the limit are judged without themselves
+OTHER_SCALE = 1.3  # a batch's readings against its results, either way
+STANDS_OUT = 3.0  # times as far off as any other batch
+
+Expect = Callable[[Mask], tuple[Floats, Floats]]
+"""Given the rows to set aside, what the others say of each row's value, and any standard deviation that it has."""
 
 
-def bad_spectra(dataset: Dataset) -> tuple[Mask, list[Suspect]]:
-    """The usable rows that remain, and the training rows that do not."""
-    table, rows = dataset.table, np.flatnonzero(dataset.usable)
-    reasons = dict.fromkeys(np.flatnonzero(dataset.training & ~dataset.usable).tolist(), "it has gaps")
-    odd = _odd_spectra(table.axis, table.absorbance[rows], dataset.batch[rows]) if len(rows) >= FEWEST_SPECTRA else {}
-    if len(odd) <= _most(len(rows)):
-        reasons |= {int(rows[place]): why for place, why in odd.items()}
-    sound = dataset.usable.copy()
-    sound[list(reasons)] = False
-    fate = "Left out of the fit and of the error figures."
-    return sound, [Suspect(row, table.row_name(row), f"Bad spectrum ({why}). {fate}") for row, why in reasons.items()]
-
-
-def bad_values(dataset: Dataset, target: int, rows: Mask, options: Options) -> tuple[Mask, list[Suspect]]:
-    """Those of `rows` whose value of the target can be believed, and the others."""
-    calibration, places = dataset.calibration(target, rows), np.flatnonzero(rows)
-    doubted, expected = _doubted(calibration, options) if len(places) >= FEWEST_VALUES else ([], calibration.values)
-    sound, suspects = rows.copy(), []
-    for place in doubted:
-        row, value = int(places[place]), calibration.values[place]
-        sound[row] = False
-        reason = (
-            f"{options.targets[target]} is given as {value:.4g}, but the spectrum says about {expected[place]:.3g}: "
-            "look for a mistyped or swapped result. Left out of the fit and of the error figures."
-        )
-        suspects.append(Suspect(row, dataset.table.row_name(row), reason))
-    return sound, suspects
-
-
-def _odd_spectra(axis: Floats, absorbance: Floats, batch: Indices) -> dict[int, str]:
+def odd_spectra(axis: Floats, absorbance: Floats, batch: Indices) -> dict[int, str]:
     """Those far beyond what the guard learnt, and those with a spike, which its bands would average away."""
+    if len(batch) < ROWS_FOR_A_PAIR:
+        return {}
     guard = fit_guard(axis, absorbance, batch)
     strange = [row for row in guard.outliers if guard.distances(absorbance[[row]])[0] > STRANGE]
     reasons = {row: str(guard.doubts(absorbance[[row]])[0]) for row in strange}
@@ -64,32 +38,84 @@ def _odd_spectra(axis: Floats, absorbance: Floats, batch: Indices) -> dict[int, 
     spikes = departures > SPIKE * np.maximum(usual, usual.mean())
     for row in np.flatnonzero(spikes.any(axis=1)).tolist():
         reasons.setdefault(row, f"it is far from all the others at {axis[spikes[row].argmax()]:g}")
-    return reasons
+    return reasons if len(reasons) <= most_suspects(len(batch)) else {}
 
 
-def _doubted(calibration: Calibration, options: Options) -> tuple[list[int], Floats]:
-    """Set the worst rows aside until the rest agree. A wrong value drags its neighbours, who are then taken back."""
-    values = calibration.values
-    by_row = replace(calibration, batch=np.arange(len(values)))
-    aside, expected, excess = np.zeros(len(values), dtype=bool), values.copy(), np.zeros(len(values))
-    for _ in range(ROUNDS):
-        fit = fit_process(by_row.take(~aside), options)
+def expect_from_spectra(calibration: Calibration) -> Expect:
+    by_row = replace(calibration, batch=np.arange(len(calibration.values)))
+
+    def expect(aside: Mask) -> tuple[Floats, Floats]:
+        fit = fit_quickly(by_row.take(~aside))
+        expected = fit.predictor.on(calibration.axis)(calibration.absorbance)
         expected[~aside] = fit.left_out
-        expected[aside] = fit.predictor.on(calibration.axis)(calibration.absorbance[aside])
+        return expected, 0 * expected
+
+    return expect
+
+
+def odd_values(values: Floats, expect: Expect) -> dict[int, float]:
+    """Each with what was expected. The worst are set aside until the rest agree; any that they dragged come back."""
+    if len(values) < FEWEST_VALUES:
+        return {}
+    aside = np.zeros(len(values), dtype=bool)
+    for _ in range(ROUNDS):
+        expected, deviations = expect(aside)
         errors = np.abs(values - expected)
-        reach = fit_interval(fit.left_out, values[~aside]).reach(expected) + np.finfo(float).eps
+        reach = fit_interval(expected[~aside], values[~aside]).reach(expected) + np.finfo(float).eps
         typical = reach * np.quantile(errors / reach, TYPICAL)
         harmless = max(MATERIAL * np.ptp(values[~aside]), np.quantile(errors, TYPICAL) * FAR)
         excess = errors / np.maximum(FAR * typical, harmless or np.inf)
         worst = excess[~aside].max()
-        if worst <= (PARTNER if aside.any() else 1):
+        if worst <= PARTNER:
             break
         aside = (aside & (excess > PARTNER)) | (excess > max(PARTNER, worst / 2))
-    doubted = np.flatnonzero(aside & (excess > 1)).tolist()
-    believable = len(doubted) <= _most(len(values)) and np.ptp(np.delete(values, doubted))
-    return (doubted if believable else []), expected
+    doubted = np.flatnonzero(aside & (excess > 1) & (errors > FAR * deviations)).tolist()
+    believable = len(doubted) <= most_suspects(len(values)) and np.ptp(np.delete(values, doubted))
+    return {row: float(expected[row]) for row in doubted} if believable else {}
 
 
-def _most(rows: int) -> int:
-    """A swapped pair at least, unless the rows are so few that losing two would flatter the rest."""
-    return max(2 if rows >= FEWEST_SPECTRA else 1, int(MOST_SUSPECT * rows))
+def batch_on_another_scale(dataset: Dataset) -> Suspect | None:
+    """One whose spectra are all too strong or too weak for its results, while the others agree among themselves."""
+    rows = dataset.labelled(0)
+    calibration = dataset.calibration(0, rows)
+    numbers = np.unique(calibration.batch)
+    if len(numbers) < 3 or len(calibration.values) < FEWEST_VALUES:
+        return None
+    # Such a batch also puts the others off, so the two worst are each tried.
+    found, off = [], _how_far_off(calibration)
+    for number in sorted(off, key=off.__getitem__)[-2:]:
+        own = calibration.batch == number
+        if off[number] < np.log(OTHER_SCALE) / 2 or (~own).sum() < FEWEST_ROWS_IN_FOLD:
+            continue
+        predicted = fit_quickly(calibration.take(~own)).predictor.on(calibration.axis)(calibration.absorbance[own])
+        factor = factor_between(calibration.values[own], predicted)
+        if own.sum() > 1 and factor and abs(np.log(factor)) > np.log(OTHER_SCALE):
+            others = float(np.quantile(list(_how_far_off(calibration.take(~own)).values()), 0.9))
+            found.append((others / abs(np.log(factor)), number, factor))
+    if not found or min(found)[0] > 1 / STANDS_OUT:
+        return None
+    _, number, factor = min(found)
+    own = dataset.batch == number
+    reason = (
+        f"Its spectra read {factor:.2f} times its results, while the other batches agree: "
+        "check its dilution, its cell, the unit of its results and its HPLC standard."
+    )
+    return (
+        None
+        if dataset.kept[own].all()
+        else Suspect(f"batch {dataset.names[number]}", reason, tuple(np.flatnonzero(own).tolist()))
+    )
+
+
+def _how_far_off(calibration: Calibration) -> dict[int, float]:
+    """For each batch, the log of the usual factor between its higher results and their left-out predictions."""
+    values, predicted = calibration.values, np.empty(len(calibration.values))
+    for out in split(calibration.batch, fewest_batches=2):
+        predicted[out] = fit_quickly(calibration.take(~out)).predictor.on(calibration.axis)(calibration.absorbance[out])
+    off = {}
+    for number in np.unique(calibration.batch).tolist():
+        own = calibration.batch == number
+        higher = own & (values >= values[own].max() / 3) & (values > 0)
+        factor = np.median(predicted[higher] / values[higher]) if higher.any() else 1.0
+        off[number] = abs(float(np.log(max(factor, 1e-3))))
+    return off

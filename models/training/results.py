@@ -10,20 +10,16 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from models.cut import CutRules
+from models.evaluation.findings import Tone, Verdict
+from models.evaluation.replay import Outcome
+from models.evaluation.scoring import Run, Score
+from models.evaluation.screening import Suspect
 from models.inference.model import Figures, Model
 from models.reading import Reading
-from models.spectrum import Floats
-
-
-@dataclass(frozen=True, eq=False)
-class ErrorCurve:
-    """Error against the size of a model: a selection path, or a PRESS curve as root mean square."""
-
-    counted: str  # what the steps are: "step" or "components", numbered from 1
-    labels: tuple[str, ...]  # such as "add 333.6"
-    fit_rmse: Floats
-    left_out_rmse: Floats  # from the inner folds, which chose the size
-    chosen: int  # an index into the above
+from models.spectrum import Floats, SpectraTable
+from models.training.calibration import ErrorCurve
+from models.training.odd_batch import BatchClusters
 
 
 @dataclass(frozen=True)
@@ -45,13 +41,6 @@ class PaperTrial:
     left_out: Figures
 
 
-@dataclass(frozen=True)
-class Suspect:
-    row: int
-    name: str
-    reason: str  # says too what was done about it
-
-
 @dataclass(frozen=True, eq=False)
 class TargetResult:
     name: str
@@ -62,6 +51,7 @@ class TargetResult:
     reference: Floats  # by row
     fitted: Floats  # by row, from the final model
     left_out: Floats  # by row; for a test batch this is the final model's value
+    scored: NDArray[np.bool_]  # by row: those that count in the figures
     fit: Figures
     validation: Figures  # of the left-out training rows
     test: Figures | None
@@ -76,24 +66,31 @@ class TargetResult:
 class Grade(StrEnum):
     SOUND = "sound"
     PROVISIONAL = "provisional"
+    DOUBTFUL = "doubtful"
+    POOR = "poor"
     NO_SKILL = "no skill"
 
+    @property
+    def tone(self) -> Tone:
+        return Tone.GOOD if self is Grade.SOUND else Tone.BAD if self in (Grade.POOR, Grade.NO_SKILL) else Tone.CAUTION
 
-@dataclass(frozen=True)
-class Verdict:
-    grade: Grade
-    headline: str
-    remarks: tuple[str, ...]
+
+UNJUDGED = Verdict(Tone.BAD, "", ())
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
     model: Model
-    verdict: Verdict
-    scheme: str  # how it was validated, in a sentence
+    scheme: str  # how it was validated, in a sentence or two
     targets: tuple[TargetResult, ...]  # in the model's order
-    absorbance: Floats  # by row, on the model's axis
-    smoothed: Floats  # the same, as the first target's model smooths it, or else as `stepwise` would
+    table: SpectraTable  # the results, on the model's axis
+    smoothed: Floats  # their spectra, as the first target's model smooths them, or else as `stepwise` would
     is_test: NDArray[np.bool_]  # by row
     left_out_readings: tuple[Reading, ...]  # by row
+    runs: tuple[Run, ...]  # left out, and without suspect rows
+    rules: CutRules | None
+    cuts: tuple[tuple[Run, Outcome, Score], ...]  # of those runs, if there are rules
+    clusters: BatchClusters | None
     suspects: tuple[Suspect, ...]
+    grade: Grade = Grade.NO_SKILL  # these two are given last, on all of the above
+    verdict: Verdict = UNJUDGED

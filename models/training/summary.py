@@ -1,70 +1,72 @@
 """One target's trial, turned into the numbers and words that its report shows."""
 
-from dataclasses import astuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from models.evaluation.screening import Suspect
+from models.inference.model import Model
 from models.inference.predictor import Predictor
-from models.reading import Reading
 from models.spectrum import Floats
 from models.training.calibration import Fit
-from models.training.dataset import Dataset
+from models.training.left_out import rows_of
 from models.training.metrics import correlation, figures_of
 from models.training.results import MethodResult, PaperTrial, TargetResult
-from models.training.validation import Trial
+from models.training.validation import Validation
 
 IN_THE_POOL = "; within the pool it is instead the product plus a linear equation for the impurities"
 LOW_SHARE = 1 / 3  # of the calibrated range: the cuts are made down there
 
 
 def summarise(
-    dataset: Dataset,
+    validation: Validation,
     number: int,
-    trial: Trial,
-    fitted_readings: list[Reading],
-    left_out_readings: list[Reading],
+    models: Mapping[int, Model],
+    suspects: Sequence[Suspect],
     paper_comparison: tuple[PaperTrial, ...],
 ) -> TargetResult:
-    reference, calibration, rows = dataset.references[:, number], trial.calibration, trial.rows
-    fitted = _estimates(fitted_readings, trial.name)[0]
-    left_out, low, high = _estimates(left_out_readings, trial.name)
-    tested = dataset.is_test & np.isfinite(reference) & np.isfinite(fitted)
+    dataset, target, fit = validation.dataset, models[-1].targets[number], validation.final.fit(number)
+    reference, rows = dataset.references[:, number], validation.scored(number)
+    fitted, left_out = validation.predicted(number, left_out=False), validation.predicted(number)
+    tested = dataset.is_test & np.isfinite(reference + fitted) & ~rows_of(suspects, len(rows))
     scored = rows | tested
     by_batch = {name: found[scored[found]] for name, found in dataset.table.batch_rows().items()}
-    low_level = float(calibration.values.min() + LOW_SHARE * np.ptp(calibration.values))
+    reach = np.empty(len(rows))
+    for fold, model in models.items():
+        own = validation.fold_of_row == fold
+        reach[own] = model.targets[number].interval.reach(left_out[own])
+    low_level = float(reference[rows].min() + LOW_SHARE * np.ptp(reference[rows]))
     at_low_level = rows & (reference <= low_level)
     return TargetResult(
-        name=trial.name,
-        unit=trial.unit,
-        equation=_equation(trial.name, trial.own.final) + (IN_THE_POOL if trial.own.final.predictor.impurities else ""),
-        bands=_bands(trial.own.final.predictor, calibration.axis),
-        correlation=correlation(calibration.absorbance, calibration.values),
+        name=target.name,
+        unit=target.unit,
+        equation=_equation(target.name, fit) + (IN_THE_POOL if fit.predictor.impurities else ""),
+        bands=_bands(fit.predictor, dataset.table.axis),
+        correlation=correlation(dataset.table.absorbance[rows], reference[rows]),
         reference=reference,
         fitted=fitted,
         left_out=left_out,
+        scored=scored,
         fit=figures_of(fitted[rows], reference[rows]),
-        validation=figures_of(trial.own.left_out, calibration.values),
+        validation=target.validation,
         test=figures_of(fitted[tested], reference[tested]) if tested.any() else None,
         by_batch={
             name: figures_of(left_out[found], reference[found]) for name, found in by_batch.items() if len(found)
         },
         low_level=low_level,
         at_low_level=figures_of(left_out[at_low_level], reference[at_low_level]),
-        coverage=float(np.mean((low <= reference) & (reference <= high), where=scored)),
+        coverage=float(np.mean(np.abs(left_out - reference) <= reach, where=scored)),
         methods=tuple(
             MethodResult(
-                name, tried.final.description, figures_of(tried.left_out, calibration.values), tried.final.curve
+                method,
+                tried.description,
+                figures_of(validation.predicted(number, method)[rows], reference[rows]),
+                tried.curve,
             )
-            for name, tried in trial.methods.items()
+            for method, tried in validation.final.fits[number].items()
         ),
         paper_comparison=paper_comparison,
     )
-
-
-def _estimates(readings: list[Reading], name: str) -> Floats:
-    """Values, lower ends and upper ends."""
-    missing = (np.nan,) * 3
-    return np.array([astuple(reading.estimates[name]) if reading.estimates else missing for reading in readings]).T
 
 
 def _equation(name: str, fit: Fit) -> str:

@@ -1,114 +1,153 @@
 """Train a model, and find out how far it can be trusted."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.metadata import version
-from itertools import count
+from typing import Any
 
 import numpy as np
 
-from models.inference.model import FORMAT, VERSION, Model, Provenance, Target
-from models.inference.predict import read_table
+from models.evaluation.scoring import score
+from models.evaluation.screening import Suspect
+from models.inference.axis_shift import shift_of_batch_nm
+from models.inference.fingerprints import take_fingerprints
+from models.inference.model import FORMAT, VERSION, Model, Provenance
 from models.inference.smoothing import smooth
-from models.reading import SOLIDS, Reading
-from models.spectrum import SpectraTable
-from models.training.calibration import Mask
-from models.training.course import fit_course
-from models.training.dataset import Dataset, lay_out
-from models.training.guard import fit_guard
+from models.reading import SOLIDS
+from models.spectrum import Study
+from models.training.dataset import lay_out
+from models.training.guard import LINEAR_AU
+from models.training.left_out import read_left_out, suspects_of
+from models.training.lesson import Lesson, prepare
 from models.training.methods.paper import compare_variants
+from models.training.odd_batch import cluster_batches
 from models.training.options import Method, Options
-from models.training.outliers import bad_spectra, bad_values
-from models.training.purity import tie_to_product
+from models.training.outliers import batch_on_another_scale
+from models.training.purity import POOL_LEVEL, purity_reach
 from models.training.results import Training
+from models.training.sampling_plan import sampling_points
 from models.training.summary import summarise
-from models.training.validation import Trial, validate
+from models.training.validation import Learnt, Validation, learn
 from models.training.verdict import scheme_of, verdict_on
 
-AS_PUBLISHED = (Method.PAPER, Method.PLS, Method.PCR, Method.MLR)  # whoever names one of these expects nothing added
 BATCHES_TO_BE_SURE = 3
-STRAY_LIGHT_AU = 1.5  # from about here a small spectrometer no longer follows the Beer-Lambert law
 
 Progress = Callable[[str, float], None]
+Spread = Callable[[Callable[[int], Any], Sequence[int]], list[Any]]
+"""Like `map`, and free to use several cores."""
 
 
-def train(table: SpectraTable, options: Options, progress: Progress = lambda doing, fraction: None) -> Training:
+def train(
+    study: Study,
+    options: Options,
+    progress: Progress = lambda doing, fraction: None,
+    spread: Spread = lambda work, items: list(map(work, items)),
+) -> Training:
     """`progress` is told what is being done and what fraction is finished. The same input gives the same model."""
-    dataset = lay_out(table, options)
-    rounds, all_rounds = count(1), len(options.targets) * (len(dataset.folds) + 1) + 2
-    progress("Looking for suspect rows", 0)
-    sound, suspects = bad_spectra(dataset)
-    trials = []
-    for target, name in enumerate(options.targets):
-        rows, doubted = bad_values(dataset, target, sound & dataset.labelled(target), options)
-        suspects += doubted
-        trials.append(validate(dataset, target, rows, options, lambda: progress("Fitting", next(rounds) / all_rounds)))
-        if target and name == SOLIDS and options.method not in AS_PUBLISHED:
-            trials[-1] = tie_to_product(trials[-1], trials[0])
+    progress("Looking for an odd batch", 0)
+    dataset = lay_out(study, options)
+    if odd := batch_on_another_scale(dataset):
+        dataset = lay_out(study, options, dataset.batch_names(np.isin(np.arange(len(dataset.batch)), odd.rows)))
+    outs = [np.zeros_like(dataset.training), *dataset.folds]
 
-    progress("Reading the left-out batches", next(rounds) / all_rounds)
-    model = _assemble(dataset, sound, [trial.target() for trial in trials], options)
-    fitted = read_table(model, dataset.table)
-    left_out = _left_out_readings(dataset, sound, trials, options, fitted)
-    first = trials[0]
-    variants = compare_variants(first.calibration, first.folds, options) if options.compare_paper else ()
-    targets = tuple(
-        summarise(dataset, number, trial, fitted, left_out, () if number else variants)
-        for number, trial in enumerate(trials)
+    def fit_without(number: int) -> tuple[Learnt, Lesson | None]:
+        progress("Fitting", (number + 1) / (len(outs) + 2))
+        lesson = prepare(dataset, outs[number], options)
+        return learn(lesson, dataset.table.axis, options), None if number else lesson
+
+    (final, lesson), *others = spread(fit_without, range(len(outs)))
+    progress("Reading the left-out batches", (len(outs) + 1) / (len(outs) + 2))
+    return _conclude(Validation(dataset, options, lesson, final, [learnt for learnt, _ in others]), odd)
+
+
+def _conclude(validation: Validation, odd_batch: Suspect | None) -> Training:
+    dataset, options, final = validation.dataset, validation.options, validation.final
+    provenance = _provenance(validation)
+    models = {fold: _assemble(validation, fold, provenance) for fold in range(-1, len(dataset.folds))}
+    suspects = [*filter(None, [odd_batch]), *suspects_of(validation, models[-1])]
+    left_out = read_left_out(validation, models, suspects)
+    shifts_nm = [shift_of_batch_nm(models[fold], *batch) for fold, batch in left_out.spectra_and_readings]
+    model = Model(
+        **dict(models[-1])
+        | {
+            "purity_reach": _purity_reach(validation),
+            "sampling_points": sampling_points(validation.lesson) if final.course else None,
+            "largest_shift_nm": max((abs(shift) for shift in shifts_nm if shift is not None), default=None),
+        }
     )
-    smoother = first.own if first.own.final.span > 1 else first.methods[Method.STEPWISE]
+    rows = validation.scored(0)
+    folds = [out[rows] for out in dataset.folds]
+    variants = compare_variants(dataset.calibration(0, rows), folds, options) if options.compare_paper else ()
+    targets = tuple(
+        summarise(validation, number, models, suspects, () if number else variants)
+        for number in range(len(options.targets))
+    )
+    rules = options.rules and options.rules.for_targets(options.targets)
+    outcomes = [(run, run.replay(rules)) for run in left_out.runs] if rules else []
+    span = final.fit(0).span if final.fit(0).span > 1 else final.fit(0, Method.STEPWISE).span
     with np.errstate(invalid="ignore"):
-        smoothed = smooth(dataset.table.absorbance, smoother.final.span)
-    return Training(
+        smoothed = smooth(dataset.table.absorbance, span)
+    training = Training(
         model=model,
-        verdict=verdict_on(model, dataset, targets, left_out, suspects),
-        scheme=scheme_of(dataset),
+        scheme=scheme_of(validation),
         targets=targets,
-        absorbance=dataset.table.absorbance,
+        table=dataset.table,
         smoothed=smoothed,
         is_test=dataset.is_test,
-        left_out_readings=tuple(left_out),
-        suspects=tuple(sorted(suspects, key=lambda suspect: suspect.row)),
+        left_out_readings=left_out.readings,
+        runs=left_out.runs,
+        rules=rules,
+        cuts=tuple((run, outcome, score(rules, run, outcome)) for run, outcome in outcomes if rules),
+        clusters=cluster_batches(left_out.sound_spectra),
+        suspects=tuple(suspects),
     )
+    grade, verdict = verdict_on(training, validation)
+    return replace(training, grade=grade, verdict=verdict)
 
 
-def _assemble(dataset: Dataset, rows: Mask, targets: list[Target], options: Options) -> Model:
-    axis, absorbance = dataset.table.axis, dataset.table.absorbance[rows]
-    batches = dataset.batch_names(rows & dataset.labelled(0))
-    time_min = dataset.table.time_min
-    content = b"".join(part.tobytes() for part in (axis, absorbance, dataset.references[rows], dataset.batch[rows]))
-    provenance = Provenance(
+def _provenance(validation: Validation) -> Provenance:
+    dataset, lesson = validation.dataset, validation.lesson
+    rows = np.any([validation.scored(target) for target in range(len(validation.options.targets))], axis=0)
+    spectra = dataset.timed.take(rows)
+    if lesson.scans:  # a result's spectrum may be a mean, which no file holds
+        spectra = spectra.take(~np.isin(spectra.batch, lesson.scans.singles.batch)).then(lesson.scans.singles)
+    parts = dataset.table.axis, spectra.absorbance, dataset.references[rows], dataset.batch[rows]
+    instruments = {dataset.table.instrument[row] for row in np.flatnonzero(rows)} if dataset.table.instrument else {""}
+    by_batch = [spectra.absorbance[spectra.batch == number] for number in np.unique(spectra.batch)]
+    return Provenance(
         software=f"elucut {version('elucut')}",
-        sources=options.sources,
-        data_digest=hashlib.sha256(content).hexdigest()[:16],
-        rows=len(absorbance),
-        batches=batches,
+        sources=validation.options.sources,
+        data_digest=hashlib.sha256(b"".join(part.tobytes() for part in parts)).hexdigest()[:16],
+        rows=int(rows.sum()),
+        batches=dataset.batch_names(validation.scored(0)),
         test_batches=dataset.batch_names(dataset.is_test),
+        instruments=tuple(sorted({name or validation.options.instrument or "" for name in instruments} - {""})) or None,
+        fingerprints=take_fingerprints(dataset.table.axis, by_batch),
     )
+
+
+def _assemble(validation: Validation, fold: int, provenance: Provenance) -> Model:
+    learnt, dataset = validation.learnt(fold), validation.dataset
     return Model(
         format=FORMAT,
         version=VERSION,
-        method=str(options.method),
-        provisional=len(batches) < BATCHES_TO_BE_SURE or not dataset.by_batch,
-        optics=options.optics,
+        method=str(validation.options.method),
+        provisional=len(provenance.batches) < BATCHES_TO_BE_SURE or not dataset.by_batch,
+        optics=validation.options.optics,
         provenance=provenance,
-        targets=tuple(targets),
-        axis=axis,
-        ceiling=absorbance.max(axis=0, initial=STRAY_LIGHT_AU),
-        guard=fit_guard(axis, absorbance, dataset.batch[rows]),
-        course=None
-        if time_min is None
-        else fit_course(axis, absorbance, dataset.references[rows, 0], time_min[rows], dataset.batch[rows]),
+        targets=validation.targets(fold),
+        axis=learnt.axis,
+        ceiling=learnt.ceiling.clip(LINEAR_AU),
+        guard=learnt.guard,
+        course=learnt.course,
     )
 
 
-def _left_out_readings(
-    dataset: Dataset, sound: Mask, trials: list[Trial], options: Options, fitted: list[Reading]
-) -> list[Reading]:
-    """Each fold as a whole model that never saw it would read it, guard and all. Test batches keep their readings."""
-    readings = dict(enumerate(fitted))
-    for fold, out in enumerate(dataset.folds):
-        model = _assemble(dataset, sound & ~out, [trial.target(fold) for trial in trials], options)
-        rows = np.flatnonzero(out)
-        readings.update(zip(rows.tolist(), read_table(model, dataset.table.take(rows)), strict=True))
-    return list(readings.values())
+def _purity_reach(validation: Validation) -> float | None:
+    names = validation.options.targets
+    if SOLIDS not in names[1:]:
+        return None
+    errors = validation.checks.purity_errors(names.index(SOLIDS), 2 * POOL_LEVEL * validation.final.ranges[0][1])
+    # Rows that are left out of their own batch say nothing of the next one's pool.
+    return purity_reach(errors if validation.dataset.by_batch else errors[:0])

@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from models.errors import InputError
 from models.optics import Optics
-from models.spectrum import Floats, Quantity, SpectraTable
+from models.spectrum import Floats, Quantity, SpectraTable, Study
 from monitor.journal.store import FILE_NAME, opened
 
 if TYPE_CHECKING:
@@ -61,29 +59,26 @@ class Inputs:
 
         return one_table(((self.journal, table) for table, _ in self.each_table(read_files)), axis)
 
-    def labelled_table(
-        self, read_files: ReadFiles, targets: Sequence[str], optics: Optics | None
-    ) -> tuple[SpectraTable, Optics | None]:
-        """The rows to train on, and the optical set-up: as stated, or as the journal's batches were recorded."""
+    def study(
+        self, read_files: Callable[[list[Path]], Study], targets: Sequence[str], optics: Optics | None
+    ) -> tuple[Study, Optics | None]:
+        """What to learn from, and the optical set-up: as stated, or as the journal's batches were recorded."""
         if not self.journal:
             return read_files(self.files), optics
-        from drivers.files.spectra.labelled import measured_range
-        from monitor.lab.tables import batch_tables, choose_batches, common_optics, one_table
+        from monitor.lab.study import batch_studies, choose_for_training, one_study
+        from monitor.lab.tables import common_optics
 
         with opened(self.journal) as db:
-            batches = choose_batches(db, self.batches, self.last, labelled=True)
-            optics = common_optics(batches, optics)
-            tables = [(self.journal, _only(targets, table)) for table in batch_tables(db, batches, labelled=True)]
-        tables = [(path, table) for path, table in tables if len(table)]
-        if not tables:
+            labelled, others = choose_for_training(db, self.batches, self.last)
+            optics = common_optics(labelled, optics)
+            studies = [(self.journal, study) for study in batch_studies(db, labelled, others, targets)]
+        counts = [len(study.results) for _, study in studies if len(study.results)]
+        if not counts:
             raise InputError(f"{self.journal}: no sound scan of the chosen batches has a result for {targets[0]}")
-        notes = [f"From the journal: {sum(len(table) for _, table in tables)} samples of {len(tables)} batches"]
-        if optics and (self.files or not all(batch.settings["optics"] for batch in batches)):
+        notes = [f"From the journal: {sum(counts)} samples of {len(counts)} batches"]
+        if optics and (self.files or not all(batch.settings["optics"] for batch in labelled)):
             notes.append(f"Spectra that do not state their optical set-up are taken to be {optics} too")
-        if self.files:
-            tables.append((self.files[0], read_files(self.files)))
-        table = measured_range(one_table(tables))
-        return replace(table, notes=(*notes, *table.notes)), optics
+        return one_study([*([(self.files[0], read_files(self.files))] if self.files else []), *studies], notes), optics
 
 
 def sort_inputs(
@@ -114,9 +109,3 @@ def sort_inputs(
     return replace(
         inputs, journal=settings.state_dir / FILE_NAME, settings=path, cut_settings=path if settings.cut else None
     )
-
-
-def _only(targets: Sequence[str], table: SpectraTable) -> SpectraTable:
-    references = {name: table.references.get(name, np.full(len(table), np.nan)) for name in targets}
-    known = ~np.isnan(list(references.values())).all(axis=0)
-    return replace(table, references=references).take(np.flatnonzero(known))

@@ -17,11 +17,14 @@ from drivers.parallel import spread
 from drivers.sources.replay import checked_times_min
 from models.cut import CutRules
 from models.errors import InputError
+from models.evaluation.findings import Finding, Verdict
+from models.evaluation.judgement import Judged, judge, on_purity, replay_verdict
 from models.evaluation.replay import Outcome, Script
-from models.evaluation.scoring import Run, runs_of, score
+from models.evaluation.scoring import Run, Score
+from models.evaluation.screening import NO_RULINGS, Rulings, on_suspects, screen
 from models.inference.model import Model
 from models.inference.predict import read_table
-from models.reading import SOLIDS
+from models.reading import SOLIDS, Reading
 from models.spectrum import Quantity, SpectraTable
 from monitor.api.inputs import Inputs
 from monitor.api.notes import taking_notes
@@ -33,29 +36,47 @@ MANY_SCANS = 2000
 class Replayed:
     rules: CutRules  # with the model's defaults
     batches: list[dict[str, Any]]  # as `elucut replay --json` writes them
-    runs: list[Run]  # if they were to be kept
+    verdict: Verdict
+    cuts: list[tuple[Run, Outcome, Score]]  # if the runs were to be kept
     notes: Sequence[str]
 
 
-def replay(model: Model, inputs: Inputs, rules: CutRules, keep_runs: bool = False) -> Replayed:
+def replay(
+    model: Model, inputs: Inputs, rules: CutRules, rulings: Rulings = NO_RULINGS, keep_runs: bool = False
+) -> Replayed:
     rules = rules.for_targets([target.name for target in model.targets])
 
-    def play(table: SpectraTable, script: Script | None, rows: NDArray[np.intp]) -> tuple[dict[str, Any], Run | None]:
-        run = read_run(model, in_order(table, rows, script), script)
-        return _result(rules, run, run.replay(rules)), run if keep_runs else None
+    def play(
+        table: SpectraTable, script: Script | None, rows: NDArray[np.intp]
+    ) -> tuple[dict[str, Any], list[Finding], Judged | None]:
+        scans = in_order(table, rows, script)
+        readings = read_batch(model, scans)
+        scans, suspects = screen(scans, [(model, readings)], rulings)
+        judged = judge(model, scans, readings, rules, script)
+        findings = [*judged.findings, *on_purity(rules, judged.outcome, judged.scored), *on_suspects(suspects)]
+        result = _result(model, judged) | {"findings": list(map(asdict, findings))}
+        if keep_runs:
+            result["trained_on"] = model.was_trained_on(judged.run.batch, scans)
+        return result, findings, judged if keep_runs else None
 
     played = []
     with taking_notes() as notes:
         notes += [f"The service would refuse the model, as {model.unfit_to_cut}."] if model.unfit_to_cut else []
-        for table, script in timed_tables(model, inputs):
+        for table, script in timed_tables(model, inputs, rulings):
             notes += table.notes
             batches = list(table.batch_rows().values())
             played += spread(partial(play, table, script), batches, worthwhile=len(table) > MANY_SCANS)
-    return Replayed(rules, [result for result, _ in played], [run for _, run in played if run], notes)
+    verdict = replay_verdict(model, [findings for _, findings, _ in played])
+    cuts = [(judged.run, judged.outcome, judged.scored) for _, _, judged in played if judged]
+    return Replayed(rules, [result for result, _, _ in played], verdict, cuts, notes)
 
 
-def timed_tables(model: Model, inputs: Inputs) -> Iterator[tuple[SpectraTable, Script | None]]:
-    return inputs.each_table(lambda files: load_batches(model, files, inputs.labels, inputs.quantity))
+def timed_tables(model: Model, inputs: Inputs, rulings: Rulings) -> Iterator[tuple[SpectraTable, Script | None]]:
+    found: set[str] = set()
+    for table, script in inputs.each_table(lambda files: load_batches(model, files, inputs.labels, inputs.quantity)):
+        found |= rulings.found_in(table) | (rulings.found_in(table.fractions) if table.fractions else set())
+        yield table, script
+    rulings.insist_on(found)
 
 
 def cut_rules(start: float | None, stop: float | None, config: Path | None) -> CutRules:
@@ -91,25 +112,26 @@ def load_batches(model: Model, spectra: list[Path], labels: Path | None, quantit
     return with_labels(table, results)
 
 
-def read_runs(model: Model, table: SpectraTable) -> list[Run]:
-    return [read_run(model, in_order(table, rows)) for rows in table.batch_rows().values()]
-
-
 def in_order(table: SpectraTable, rows: NDArray[np.intp], script: Script | None = None) -> SpectraTable:
     """A batch's rows as they would have come to the service or, from a journal, as they did."""
     assert table.time_min is not None
-    return table if script else table.take(rows[np.argsort(table.time_min[rows], kind="stable")])
+    if script:
+        return table
+    batch, fractions = table.take(rows[np.argsort(table.time_min[rows], kind="stable")]), table.fractions
+    if fractions and batch.batch:
+        fractions = fractions.take(fractions.batch_rows().get(batch.batch[0], []))
+    return replace(batch, fractions=fractions or None)
 
 
-def read_run(model: Model, batch: SpectraTable, script: Script | None = None) -> Run:
-    """Read a batch in sequence, so that a frozen detector shows."""
+def read_batch(model: Model, batch: SpectraTable) -> list[Reading]:
+    """In sequence, so that a frozen detector shows."""
     model_units = {target.name: target.unit for target in model.targets if target.unit}
     join_units([("the model", model_units), ("the laboratory", batch.units)])
-    (run,) = runs_of(batch, read_table(model, batch, in_sequence=True), model.targets[0].name)
-    return replace(run, script=script)
+    return read_table(model, batch, in_sequence=True)
 
 
-def _result(rules: CutRules, run: Run, outcome: Outcome) -> dict[str, Any]:
+def _result(model: Model, judged: Judged) -> dict[str, Any]:
+    outcome, (low, high) = judged.outcome, model.purity_interval(judged.outcome.pool.purity)
     result = {
         "batch": outcome.batch,
         "outcome": outcome.summary,
@@ -118,9 +140,11 @@ def _result(rules: CutRules, run: Run, outcome: Outcome) -> dict[str, Any]:
         "invalid_scans": outcome.invalid_scans,
         "collected_min": outcome.collected_min,
         **{f"pool_{name}": value for name, value in asdict(outcome.pool).items()},
+        "pool_purity_low": low,
+        "pool_purity_high": high,
     }
-    if run.product:
-        result |= asdict(score(rules, run, outcome))
+    if judged.run.product:
+        result |= asdict(judged.scored)
     events = [
         {"time_min": round(event.time_s / 60, 6), "kind": event.kind, "text": event.text, "late_s": event.late_s}
         for event in outcome.events

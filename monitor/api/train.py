@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from drivers.files import TOLERANCE_MIN, read_labelled
+from drivers.files import TOLERANCE_MIN, read_study
 from drivers.files.lab.results import target_name
-from models.spectrum import SpectraTable
+from drivers.parallel import spread
 from models.training.options import Options
 from models.training.results import Training
 from models.training.train import train
@@ -16,7 +17,6 @@ from monitor.api.notes import taking_notes
 @dataclass(frozen=True)
 class Trained:
     training: Training
-    table: SpectraTable  # the rows that it was given
     notes: Sequence[str]
 
 
@@ -28,11 +28,12 @@ def train_model(
 ) -> Trained:
     """Each of the options' targets is NAME, or NAME=COLUMN."""
     names = tuple(map(target_name, options.targets))
-    table, optics = inputs.labelled_table(
-        lambda files: read_labelled(files, inputs.labels, options.targets, inputs.quantity, tolerance_min),
+    study, optics = inputs.study(
+        lambda files: read_study(files, inputs.labels, options.targets, inputs.quantity, tolerance_min),
         names,
         options.optics,
     )
     with taking_notes() as notes:
-        notes += table.notes
-        return Trained(train(table, replace(options, targets=names, optics=optics), progress), table, notes)
+        notes += study.results.notes
+        options = replace(options, targets=names, optics=optics)
+        return Trained(train(study, options, progress, partial(spread, worthwhile=True)), notes)

@@ -9,13 +9,14 @@ from typer import Argument, Option
 
 from drivers.durable import save
 from models.evaluation.comparison import Compared, Side
+from models.evaluation.screening import Rulings
 from models.spectrum import Quantity
 from monitor.api.compare import compare
 from monitor.api.inputs import sort_inputs
 from monitor.api.replay import cut_rules
 from monitor.cli import replay
 from monitor.cli.console import check_outputs, note, print_table
-from monitor.cli.options import ChosenBatches, CutFile, LastBatches, Start, Stop
+from monitor.cli.options import ChosenBatches, CutFile, Drop, Keep, LastBatches, Start, Stop
 
 MODEL_HELP = 'A model file; or of the journal\'s models a digest, "current" or "previous".'
 
@@ -39,6 +40,8 @@ def command(
     labels: Annotated[Path | None, Option(help="The laboratory's table for the files.")] = None,
     batch: ChosenBatches = None,
     last: LastBatches = None,
+    keep: Keep = None,
+    drop: Drop = None,
     as_json: Annotated[bool, Option("--json", help="Write JSON in place of the table.")] = False,
     report: Annotated[Path | None, Option(help="Also write an HTML report that draws the batches.")] = None,
     quantity: Annotated[Quantity | None, Option(help="What the spectra hold, where they do not say.")] = None,
@@ -48,18 +51,19 @@ def command(
     check_outputs([report] if report else [], [*given.paths, Path(old), Path(new), *filter(None, [config])])
     config = config or given.cut_settings
     rules = None if (start, stop, config) == (None, None, None) else cut_rules(start, stop, config)
-    done = compare(old, new, given, rules)
+    done = compare(old, new, given, rules, Rulings(tuple(keep or ()), tuple(drop or ())))
     note(*done.notes)
     sides, preference, compared = done.models, done.preference, done.batches
     if as_json:
         named = {side: {"model": model.digest, "trained_on": model.batches} for side, model in sides.items()}
-        print(json.dumps({**named, **asdict(preference), "batches": list(map(asdict, compared))}, indent=2))
+        verdict = {"better": preference.better, "text": preference.text, "tone": preference.verdict.tone}
+        print(json.dumps({**named, **verdict, "batches": list(map(asdict, compared))}, indent=2))
     else:
         print_table(COLUMNS, [_row(found, side) for found in compared for side in sides], always=2)
         print("\n* was trained on this batch, which flatters its figures")
         for side, model in sides.items():
             print(f"{side}: model {model.digest}, trained on {', '.join(model.batches) or 'spectra of no named batch'}")
-        print(preference.text)
+        print(preference.verdict)
     if report:
         from models.reports.comparison import comparison_report
 

@@ -18,6 +18,10 @@ Start = Annotated[float | None, Option(help="The level at which to start collect
 Stop = Annotated[float | None, Option(help="The level at which to stop collecting.")]
 CutFile = Annotated[Path | None, Option(help="Take [cut] from this file; --start and --stop override it.")]
 
+Instrument = Annotated[str | None, Option(help="The spectrometer's serial number, where the spectra do not give it.")]
+Keep = Annotated[list[str] | None, Option(metavar="NAME", help="Use this sample or batch though it is suspect.")]
+Drop = Annotated[list[str] | None, Option(metavar="NAME", help="Leave out the results of this sample or batch.")]
+
 
 def login_name() -> str:
     return os.environ.get("SUDO_USER") or getpass.getuser()

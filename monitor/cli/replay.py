@@ -7,11 +7,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from drivers.durable import save
+from models.evaluation.screening import Rulings
 from models.spectrum import Quantity
 from monitor.api.inputs import sort_inputs
 from monitor.api.replay import cut_rules, replay
 from monitor.cli.console import check_outputs, note, print_table
-from monitor.cli.options import ChosenBatches, CutFile, LastBatches, Start, Stop
+from monitor.cli.options import ChosenBatches, CutFile, Drop, Keep, LastBatches, Start, Stop
 from monitor.model_file import load_model
 
 COLUMNS = (
@@ -23,6 +24,8 @@ COLUMNS = (
     ("pool_volume_l", "volume\nL", ".4g"),
     ("pool_mass", "mass", ".4g"),
     ("pool_purity", "purity", ".1%"),
+    ("pool_purity_low", "at\nleast", ".0%"),
+    ("pool_purity_high", "at\nmost", ".0%"),
     ("start_error_min", "start\nerror", "+.1f"),
     ("stop_error_min", "stop\nerror", "+.1f"),
     ("label_yield", "HPLC\nyield", ".1%"),
@@ -42,19 +45,23 @@ def command(
     quantity: Annotated[Quantity | None, Option(help="What the spectra hold, where they do not say.")] = None,
     batch: ChosenBatches = None,
     last: LastBatches = None,
+    keep: Keep = None,
+    drop: Drop = None,
 ) -> None:
     """Run recorded batches through the service's own rules, and show each one's cuts and pool."""
     given = sort_inputs(spectra, labels, quantity, batch, last)
     rules, loaded = cut_rules(start, stop, config or given.cut_settings), load_model(model)
     check_outputs([report] if report else [], [path for path in (model, *given.paths, config) if path])
-    done = replay(loaded, given, rules, keep_runs=report is not None)
+    done = replay(loaded, given, rules, Rulings(tuple(keep or ()), tuple(drop or ())), keep_runs=report is not None)
     note(*done.notes)
     if as_json:
         print(json.dumps(done.batches, indent=2))
     else:
         print_table(COLUMNS, done.batches, always=5)
+        print(f"\n{done.verdict}")
     if report:
         from models.reports.replay import replay_report  # spares a run without a report the slow imports
 
-        save(report, replay_report(loaded, done.runs, done.rules))
+        seen = [batch["batch"] for batch in done.batches if batch["trained_on"]]
+        save(report, replay_report(loaded, done.cuts, done.rules, done.verdict, seen))
         note(f"Wrote the report to {report}")

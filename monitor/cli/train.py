@@ -9,6 +9,7 @@ from drivers.durable import save
 from drivers.files import TOLERANCE_MIN
 from models.cut import CutRules
 from models.errors import InputError
+from models.evaluation.screening import Rulings
 from models.inference.model import dump_model
 from models.optics import Optics
 from models.spectrum import Quantity
@@ -18,7 +19,7 @@ from models.training.selection import Direction
 from monitor.api.inputs import sort_inputs
 from monitor.api.train import train_model
 from monitor.cli.console import check_outputs, note, progress
-from monitor.cli.options import ChosenBatches, LastBatches, parse_range
+from monitor.cli.options import ChosenBatches, Drop, Instrument, Keep, LastBatches, parse_range
 
 
 def command(
@@ -35,16 +36,19 @@ def command(
     test_batch: Annotated[list[str] | None, Option(help="Hold this batch out altogether; may be repeated.")] = None,
     axis_range: Annotated[str | None, Option("--range", metavar="LO:HI", help="Use only this much axis.")] = None,
     report: Annotated[Path | None, Option(help="Also write an HTML report.")] = None,
-    start: Annotated[float | None, Option(help="With --stop, the report cuts each left-out batch.")] = None,
+    start: Annotated[float | None, Option(help="With --stop, each left-out batch is cut and judged.")] = None,
     stop: Annotated[float | None, Option(help="The level at which to stop collecting.")] = None,
     sampling: Annotated[Literal["at-line", "in-line"] | None, Option(help="How the spectra were taken.")] = None,
     path_mm: Annotated[float | None, Option(help="The cell's path length; goes with --sampling.")] = None,
     dilution: Annotated[float | None, Option(help="200 means 1:200; goes with --sampling.")] = None,
+    instrument: Instrument = None,
     unit: Annotated[str | None, Option(help="The targets' unit, where their headers give none.")] = None,
     quantity: Annotated[Quantity | None, Option(help="What the spectra hold, where they do not say.")] = None,
     tolerance: Annotated[float, Option(min=0, help="Minutes within which a result matches a scan.")] = TOLERANCE_MIN,
     batch: ChosenBatches = None,
     last: LastBatches = None,
+    keep: Keep = None,
+    drop: Drop = None,
     direction: Annotated[Direction, Option(help="Of stepwise selection.")] = Direction.BOTH,
     p_enter: Annotated[float, Option(help="A term enters below this p-value.")] = 0.05,
     p_remove: Annotated[float, Option(help="A term leaves above this p-value.")] = 0.10,
@@ -64,10 +68,12 @@ def command(
         direction=direction,
         p_enter=p_enter,
         p_remove=p_remove,
+        rulings=Rulings(tuple(keep or ()), tuple(drop or ())),
+        rules=_rules(start, stop),
+        instrument=instrument,
         compare_paper=report is not None,
         sources=tuple(path.name for path in (*spectra, labels) if path),
     )
-    rules = _rules(start, stop, report)
     check_outputs([output, *([report] if report else [])], given.paths)
     with progress() as advance:
         done = train_model(given, options, tolerance, advance)
@@ -79,7 +85,7 @@ def command(
     if report:
         from models.reports.training import training_report  # spares a run without a report the slow imports
 
-        save(report, training_report(training, done.table, rules))
+        save(report, training_report(training))
         note(f"Wrote the report to {report}")
 
 
@@ -93,21 +99,25 @@ def _optics(
     return None
 
 
-def _rules(start: float | None, stop: float | None, report: Path | None) -> CutRules | None:
+def _rules(start: float | None, stop: float | None) -> CutRules | None:
     if start is None and stop is None:
         return None
-    if start is None or stop is None or report is None:
-        raise InputError("cuts are validated in the report: give --start, --stop and --report together")
+    if start is None or stop is None:
+        raise InputError("a cut needs both of its levels: give --start and --stop together")
     return CutRules(start=start, stop=stop)
 
 
 def _summary(training: Training) -> str:
-    lines = [training.verdict.headline, *(f"- {remark}" for remark in training.verdict.remarks)]
-    lines += [f"- Suspect: {suspect.name}: {suspect.reason}" for suspect in training.suspects]
-    for target in training.targets:
-        lines += ["", target.equation, "", f"{'left out':<10}{'RMSE':>10}{'MAE':>10}{'bias':>10}{'R2':>10}"]
-        rows = [(result.method, result.left_out) for result in target.methods]
-        for name, figures in rows + ([("test", target.test)] if target.test else []):
-            r2 = "" if figures.r2 is None else f"{figures.r2:.4f}"
-            lines.append(f"{name:<10}{figures.rmse:>#10.3g}{figures.mae:>#10.3g}{figures.bias:>+10.2g}{r2:>10}")
+    lines = [str(training.verdict), *(f"\n{target.equation}" for target in training.targets)]
+    for number, (run, outcome, scored) in enumerate(training.cuts):
+        errors = [f"{error:+.1f}" for error in (scored.start_error_min, scored.stop_error_min) if error is not None]
+        pool = " and ".join(
+            f"{start:.1f} to {'the end' if stop is None else f'{stop:.1f} min'}"
+            for start, stop in outcome.collected_min
+        )
+        off = f", {' and '.join(errors)} min from the laboratory's cuts" if errors else ""
+        lines.append(
+            "\n" * (not number)
+            + f"Left out, batch {run.batch} {f'is cut from {pool}' if pool else outcome.summary}{off}."
+        )
     return "\n".join(lines)

@@ -97,6 +97,13 @@ ALARMS = {
         "Mend what the detail names and check again. After a deliberate change, store the standard anew.",
         clear_after_s=0,
     ),
+    "model_misfit": Definition(
+        "medium",
+        Health.OUT_OF_SPECIFICATION,
+        "The model was made for another spectrometer, or for another wavelength scale.",
+        "Cut a batch by hand with about five samples, make a model from it with `elucut adapt`, and load that.",
+        clear_after_s=0,
+    ),
     "saturated": Definition(
         "medium",
         Health.OUT_OF_SPECIFICATION,

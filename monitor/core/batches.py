@@ -6,6 +6,8 @@ from itertools import count
 from math import inf
 
 from models.cut import RULES_VERSION, Arm, CutState, End, Tick, next_due_s
+from models.inference.axis_shift import NO_EVIDENCE
+from models.inference.sampling import NOT_BEGUN
 from models.reasons import Why
 from monitor.core.messages import Effect, Entry, ModelFacts
 from monitor.core.state import State, ask_rules, tell
@@ -36,7 +38,7 @@ def start_batch(state: State, effects: list[Effect], name: str | None, origin_s:
     effects.append(Entry(batch.name, batch))
     state = state.but(batch=batch, batch_name=batch.name, batch_names=state.batch_names | {batch.name})
     state = state.but(cut=CutState(), summary=Summary(), marks=0, sample_names={}, previous=None, stranger=None)
-    state = state.but(scanned_s=state.now_s, lost_track=False)
+    state = state.but(scanned_s=state.now_s, lost_track=False, overridden=(), shift=NO_EVIDENCE, sampling=NOT_BEGUN)
     if batch.rules:
         return ask_rules(state, effects, Arm(state.now_s, name, state.around.interval_s))
     return tell(state, effects, "recording", Why.RECORDING(batch=name))
@@ -82,12 +84,13 @@ def follow_settings(state: State, effects: list[Effect]) -> State:
     if not names_another_model(state):
         return state
     state = state.but(configured_model=state.configured and state.configured.digest)
-    return use_model(state, effects, state.configured) if state.configured else state.but(model=None, targets=())
+    return use_model(state, effects, state.configured) if state.configured else state.but(model=None, in_use=None)
 
 
 def use_model(state: State, effects: list[Effect], model: ModelFacts) -> State:
     if model.digest == state.model:
-        return state.but(targets=model.targets)
+        return state.but(in_use=model)
     effects.append(Entry(None, model))
-    state = state.but(previous_model=state.model, model=model.digest, targets=model.targets)
+    state = state.but(previous_model=state.model, model=model.digest, in_use=model)
+    state = state.but(model_instrument=None, axis_moved=None)
     return tell(state, effects, "model", Why.MODEL_IN_USE(model=model.digest), model=model.digest)

@@ -91,7 +91,7 @@ def _check_batch(state: State, command: Command) -> None:
 
 def hindrance(state: State) -> Reason | None:
     """Why the instrument should not be trusted with a valve."""
-    return (state.around.unready or state.failed_check) if state.settings.mode == "control" else None
+    return (state.around.unready or state.failed_check or state.misfit) if state.settings.mode == "control" else None
 
 
 def _start(state: State, effects: list[Effect], command: Command) -> Done:
@@ -104,9 +104,15 @@ def _start(state: State, effects: list[Effect], command: Command) -> Done:
     if (cause := hindrance(state)) and not command.reason:
         raise Refused(Why.NOT_READY(cause=cause))
     state = start_batch(state, effects, command.batch, state.now_s)
-    if cause and command.reason:
-        state = tell(state, effects, "overridden", Why.OVERRIDDEN(who=command.who, cause=cause, text=command.reason))
+    if cause:
+        state = _override(state, effects, command, cause, Why.OVERRIDDEN)
     return state, Why.STARTED(batch=state.plant_name or "")
+
+
+def _override(state: State, effects: list[Effect], command: Command, cause: Reason, why: Why) -> State:
+    """It holds for this batch, and only for the doubt that the operator was shown."""
+    state = state.but(overridden=(*state.overridden, cause.code))
+    return tell(state, effects, "overridden", why(who=command.who, cause=cause, text=command.reason or ""))
 
 
 def _end(state: State, effects: list[Effect], command: Command) -> Done:
@@ -123,6 +129,10 @@ def _resume(state: State, effects: list[Effect], command: Command) -> Done:
         state = state.but(lost_track=False)
         return state, state.decision.reason
     _check_batch(state, command)
+    if (misfit := state.unanswered_misfit) and not state.cut.pause:
+        if not command.reason:
+            raise Refused(Why.NEEDS_OVERRIDE(cause=misfit))
+        state = _override(state, effects, command, misfit, Why.RESUMED_ALTHOUGH)
     return _to_rules(Resume, state, effects, command)
 
 
@@ -137,7 +147,7 @@ def _force(collect: bool, state: State, effects: list[Effect], command: Command)
 
 
 def _sample(state: State, effects: list[Effect], command: Command) -> Done:
-    state = state.but(marks=state.marks + 1)
+    state = state.but(marks=state.marks + 1, sampling=replace(state.sampling, wanted_s=None))
     sample = command.sample or f"{state.batch_name}-{state.marks:02}"
     state = tell(state, effects, "sample", Why.GRAB_SAMPLE(sample=sample), sample=sample, who=command.who)
     return state, Why.LABEL_SAMPLE(sample=sample)

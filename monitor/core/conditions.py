@@ -43,15 +43,15 @@ def _of_cut(state: State) -> dict[str, Reason]:
     # Another batch's samples after the finish may mean that nobody has started it.
     if rules and state.stranger and cut.phase is Phase.FINISHED:
         (came_s, reading), level = state.stranger, max(rules.start, rules.stop)
-        known = reading.valid and (reading.mixture is None or reading.mixture.distance <= 1)
-        if known and reading.product and reading.product.value >= level and state.now_s - came_s < grace_s(rules, cut):
+        is_recent = state.now_s - came_s < grace_s(rules, cut)
+        if is_recent and reading.may_be_product and reading.product and reading.product.value >= level:
             found["product_to_waste"] = Why.TO_WASTE(value=reading.product.value)
     return found
 
 
 def _of_instrument(state: State) -> dict[str, Reason]:
     limits, scan = state.settings.alarms, state.scan
-    found = {"check_standard": state.failed_check, "instrument": state.around.unready}
+    found = {"check_standard": state.failed_check, "instrument": state.around.unready, "model_misfit": state.misfit}
     if scan and (result := state.reading or scan.spectrum).fault in INSTRUMENT_FAULTS:
         found["instrument"] = result.reason
     if scan and scan.lamp_fraction is not None and scan.lamp_fraction < limits.lamp_fraction:

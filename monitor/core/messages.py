@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from math import inf
 from typing import Annotated, Any, TypeAlias
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, StringConstraints
 
 from drivers.sources.source import BatchEnds, BatchStarts, Notice, Scan
 from models.cut import Input as RulesInput
+from models.inference.axis_shift import NO_EVIDENCE, ShiftEvidence
+from models.inference.sampling import SamplingPoint
 from models.reading import Reading
 from models.reasons import Reason
 from models.spectrum import Spectrum
@@ -69,6 +72,10 @@ class Clocks:
 class ModelFacts:
     digest: str
     targets: tuple[str, ...]
+    instruments: tuple[str, ...] = ()  # that it was made for, if it says
+    allowed_shift_nm: float = inf
+    sampling_points: tuple[SamplingPoint, ...] = ()
+    top: float = inf  # of its calibration
 
 
 @dataclass(frozen=True)
@@ -88,6 +95,7 @@ class Stopping:
 class ScanRead:
     scan: Scan
     reading: Reading | None  # by the model in use, if there is one
+    shift: ShiftEvidence = NO_EVIDENCE
 
 
 @dataclass(frozen=True)

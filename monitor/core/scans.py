@@ -10,14 +10,16 @@ from models.cut.samples import named_sample
 from models.names import id_key
 from models.reading import Reading
 from models.reasons import Why
-from monitor.core.messages import Effect, Entry
+from monitor.core.instrument import watch_instrument
+from monitor.core.messages import Effect, Entry, ScanRead
 from monitor.core.state import State, ask_rules, tell
 from monitor.journal.entries import ScanEntry, pack_axis
 
 SAME_TIME_S = 0.05  # two scans that bear the same time differ by a little on the steady clock
 
 
-def take_scan(state: State, effects: list[Effect], scan: Scan, reading: Reading | None) -> State:
+def take_scan(state: State, effects: list[Effect], read: ScanRead) -> State:
+    scan, reading = read.scan, read.reading
     fault = (reading or scan.spectrum).fault
     state = state.but(scans=state.scans + 1, invalid_scans=state.invalid_scans + bool(fault))
     ours = [name for batch, name in scan.batches.items() if id_key(batch) == id_key(state.plant_name or batch)]
@@ -32,6 +34,8 @@ def take_scan(state: State, effects: list[Effect], scan: Scan, reading: Reading 
 
     now_s = max(scan.time_s, state.now_s)
     entry = _entry(scan, reading, now_s, follows=state.previous is not None)
+    if reading:
+        state = watch_instrument(state.but(now_s=now_s), effects, scan, reading, read.shift)
     effects.append(Entry(state.batch_name, entry, scan.spectrum))
     if not _is_overtaken(state, scan):
         state = state.but(scan=scan, reading=reading)
@@ -41,6 +45,7 @@ def take_scan(state: State, effects: list[Effect], scan: Scan, reading: Reading 
         state = state.but(
             summary=replace(so_far, scans=so_far.scans + 1, invalid_scans=so_far.invalid_scans + bool(fault))
         )
+        state = _ask_for_sample(state, effects, reading) if reading and not scan.backlog else state
     if not (reading and (rules := state.rules)):
         return state
     if state.batch:
@@ -48,6 +53,17 @@ def take_scan(state: State, effects: list[Effect], scan: Scan, reading: Reading 
     # Between batches nothing is decided, but product that passes must be noticed.
     cut = state.cut if state.cut.spacings_s else idle(state.around.interval_s)
     return state.but(cut=step(rules, cut, entry.observed(reading))[0])
+
+
+def _ask_for_sample(state: State, effects: list[Effect], reading: Reading) -> State:
+    model, before = state.in_use, state.sampling
+    if not model or before.passed >= len(model.sampling_points):
+        return state
+    state = state.but(sampling=before.after(model.sampling_points, model.top, reading, state.now_s))
+    if state.sampling.passed == before.passed:
+        return state
+    point = model.sampling_points[state.sampling.passed - 1]
+    return tell(state, effects, "sample_wanted", Why.SAMPLE_WANTED(stage=point.stage.value))
 
 
 def _entry(scan: Scan, reading: Reading | None, now_s: float, follows: bool) -> ScanEntry:
@@ -65,6 +81,7 @@ def _entry(scan: Scan, reading: Reading | None, now_s: float, follows: bool) -> 
         follows=follows,
         repeat=scan.repeat,
         backlog=scan.backlog,
+        instrument=scan.instrument,
     )
 
 

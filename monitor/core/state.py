@@ -21,6 +21,8 @@ from models.cut import (
     step_and_decide,
 )
 from models.frozen import Frozen
+from models.inference.axis_shift import NO_EVIDENCE, ShiftEvidence
+from models.inference.sampling import NOT_BEGUN, SamplingProgress
 from models.reading import Reading
 from models.reasons import Reason, Why
 from models.spectrum import Spectrum
@@ -46,6 +48,10 @@ class Memory(Frozen):
     stopped_cleanly: bool = True
     lost_track: bool = False  # a batch may be running that the journal never heard of
     failed_check: Reason | None = None  # of the check standard, until one passes or a new standard is stored
+    instrument: str | None = None  # the serial number on the latest scan that bore one
+    model_instrument: str | None = None  # the first that the model in use was seen with, should it name none itself
+    axis_moved: Reason | None = None  # until another model is loaded, or a later batch shows otherwise
+    overridden: tuple[str, ...] = ()  # the codes of the doubts despite which an operator lets this batch run
 
     batch_name: str | None = None
     cut: CutState = field(default_factory=CutState)
@@ -75,13 +81,15 @@ class State(Memory):
     batch_names: frozenset[str] = frozenset()  # all that the journal has
     sample_names: Mapping[str, str] = field(default_factory=dict)  # of this batch, by `id_key`, as first spelt
     decided_min: float | None = None  # when the rules last changed the decision
-    targets: tuple[str, ...] = ()  # of the model in use
+    in_use: ModelFacts | None = None
     configured: ModelFacts | None = None
 
     scan: Scan | None = None  # the newest
     reading: Reading | None = None
     previous: Spectrum | None = None  # the last that came, by which a frozen detector shows
     stranger: tuple[float, Reading] | None = None  # the last sample of another batch, and when it came
+    shift: ShiftEvidence = NO_EVIDENCE  # from this batch
+    sampling: SamplingProgress = NOT_BEGUN
     scans: int = 0
     invalid_scans: int = 0
 
@@ -100,8 +108,22 @@ class State(Memory):
 
     @property
     def next_rules(self) -> CutRules | None:
-        deciding = self.settings.mode != "record" and self.targets
-        return _rules_for(self.settings.cut, self.targets) if deciding and self.settings.cut else None
+        cut, model = self.settings.cut, self.in_use
+        return _rules_for(cut, model.targets) if cut and model and self.settings.mode != "record" else None
+
+    @property
+    def misfit(self) -> Reason | None:
+        """Why the model is not for this spectrometer as it now is."""
+        known = (self.in_use.instruments or (self.model_instrument or self.instrument,)) if self.in_use else ()
+        if self.instrument and known and self.instrument not in known:
+            return Why.MODEL_FOR_OTHER_UNIT(instrument=self.instrument, known=", ".join(map(str, known)))
+        return self.axis_moved
+
+    @property
+    def unanswered_misfit(self) -> Reason | None:
+        """One that keeps the running batch from commanding."""
+        misfit = self.misfit if self.batch and self.mode == "control" and self.cut.undecided else None
+        return None if misfit and misfit.code in self.overridden else misfit
 
     @property
     def decision(self) -> Decision:

@@ -37,7 +37,7 @@ def _apply(state: State, effects: list[Effect], given: Input) -> State:  # noqa:
         case Clocks():
             return pass_time(state.but(wall_s=given.wall_s), effects, given.now_s)
         case ScanRead():
-            return take_scan(state, effects, given.scan, given.reading)
+            return take_scan(state, effects, given)
         case Order():
             return obey(state, effects, given)
         case JobDone():

@@ -49,7 +49,7 @@ def batch_chart(
         y=with_unit(product.name, product.unit) if product else SIGNAL,
         levels=(batch.rules.start, batch.rules.stop) if batch.rules else None,
         pools=summary.collected_min,
-        hplc=([found.time_min for found in measured], [found.value for found in measured]) if measured else None,
+        hplc=[(*span, found.value) for found in measured for span in found.spans_min or [(found.time_min,) * 2]],
         marks=marks,
         height=height,
         legend=product is not None,

@@ -119,6 +119,10 @@ class StoredMemory(Stored):
     stopped_cleanly: bool
     lost_track: bool
     failed_check: Reason | None = None
+    instrument: str | None = None
+    model_instrument: str | None = None
+    axis_moved: Reason | None = None
+    overridden: tuple[str, ...] = ()
     batch_name: str | None
     cut: StoredRules
     summary: Summary

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from models.cut import Arm, Automatic, CutRules, Doubt, End, Force, Input, Observe, Pause, Pool, Reject, Resume, Tick
 from models.cut.pool import Collected
+from models.evaluation.pairs import Pair
 from models.reading import Reading
 from models.reasons import Reason
 from models.spectrum import Fault, Floats
@@ -70,6 +71,7 @@ class ScanEntry:
     follows: bool = True  # was compared with the scan before, to notice a frozen detector
     repeat: bool = False
     backlog: bool = False
+    instrument: str | None = None  # its serial number, where the source knows it
 
     @property
     def drawn_s(self) -> float:
@@ -108,7 +110,7 @@ class Summary(Collected):
 
 @dataclass(frozen=True)
 class Result:
-    """A laboratory's value for one moment of a batch. A later one for the same sample and target supersedes it."""
+    """A laboratory's value for a moment or a fraction. A later one for the same sample and target supersedes it."""
 
     sample: str
     time_min: float
@@ -122,6 +124,12 @@ class Result:
     trusted: bool = False  # whether the model called `predicted` valid
     table: str = ""  # a digest of the laboratory's table, so that the same one never undoes a later correction
     withdrawn: bool = False  # takes the value back; `origin` says why
+    spans_min: tuple[tuple[float, float], ...] = ()  # in which a fraction or a pool passed the cell
+
+    @property
+    def pair(self) -> Pair | None:
+        predicted = self.predicted
+        return None if predicted is None else Pair(self.sample, self.time_min, self.value, predicted, self.trusted)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ import sqlite3
 import time
 
 from models.errors import InputError
-from models.evaluation.drift import Assessment, Pair, assess
+from models.evaluation.drift import Assessment, agreement_verdict, assess
+from models.evaluation.findings import Tone
+from models.evaluation.pairs import Pair
 from models.inference.model import Model
 from monitor.journal import queries, store
 from monitor.journal.entries import Agreement, encode
@@ -29,15 +31,18 @@ def assess_model(db: sqlite3.Connection, model: Model) -> list[Assessment]:
     pairs: dict[str, dict[str, list[Pair]]] = {target.name: {} for target in model.targets}
     for name in names:
         for result in queries.current_results(db, name):
-            if result.predicted is not None:
-                pair = Pair(result.sample, result.time_min, result.value, result.predicted, result.trusted)
+            if pair := result.pair:
                 pairs[result.target].setdefault(name, []).append(pair)
     return [assess(target, pairs[target.name]) for target in model.targets]
 
 
 def agreement_of(model: Model, assessments: list[Assessment]) -> Agreement:
     biased = [assessment for assessment in assessments if assessment.biased]
-    return Agreement(model.digest, bool(biased), "; ".join(assessment.text for assessment in biased or assessments))
+    text = "; ".join(assessment.text for assessment in biased or assessments)
+    verdict = agreement_verdict(assessments)
+    if not biased and (grave := [finding.text for finding in verdict.findings if finding.tone is not Tone.GOOD]):
+        text = f"{text}. {' '.join(grave[:2]).removesuffix('.')}"
+    return Agreement(model.digest, bool(biased), text)
 
 
 def record_agreement(db: sqlite3.Connection, model: Model) -> Agreement:

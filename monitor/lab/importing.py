@@ -18,7 +18,6 @@ from models.errors import InputError
 from models.inference.model import Model
 from models.names import id_key
 from models.reading import SOLIDS
-from models.spectrum import Fault
 from monitor.journal import queries, store
 from monitor.journal.entries import Agreement, Result, encode
 from monitor.lab.agreement import record_agreement
@@ -72,7 +71,12 @@ def import_results(db: sqlite3.Connection, labels: Labels, tolerance_min: float,
     earlier = {name: queries.results(db, name) for name in {place.batch.name for place in places}}
     repeated = any(result.table == digest for results in earlier.values() for result in results)
     standing = {(name, result.sample, result.target): result for name in earlier for result in earlier[name]}
-    names = {result.scan: result.sample for results in earlier.values() for result in results if result.scan}
+    names = {
+        result.scan: result.sample
+        for results in earlier.values()
+        for result in results
+        if result.scan and not result.spans_min
+    }
     claimed = {(place.batch.name, place.sample.name) for place in places}
     records, corrections, unchanged = [], [], 0
     for place in places:
@@ -108,9 +112,6 @@ def withdraw_sample(db: sqlite3.Connection, name: str, sample: str, reason: str,
 
 
 def _results(labels: Labels, place: Place, model: Model | None, sample: str, who: str, digest: str) -> Iterator[Result]:
-    reading = place.scan.reading if place.scan else None
-    # The number of a scan that the guard doubts is still the model's answer. That of a saturated one is not.
-    estimates = reading.estimates if reading and reading.fault in (None, Fault.UNRECOGNISED) else {}
     units = {target.name: target.unit for target in (model.targets if model else ())}
     for target, values in labels.references.items():
         if not isnan(values[place.row]):
@@ -120,12 +121,13 @@ def _results(labels: Labels, place: Place, model: Model | None, sample: str, who
                 target=target,
                 value=float(values[place.row]),
                 unit=labels.units.get(target) or units.get(target, ""),
-                predicted=estimates[target].value if target in estimates else None,
+                predicted=place.read[target][0],
                 origin=f"{Path(labels.origin).name} {labels.places[place.row]}",
                 who=who,
                 scan=place.record,
-                trusted=bool(reading and reading.valid),
+                trusted=place.read[target][1],
                 table=digest,
+                spans_min=place.sample.spans_min,
             )
 
 
@@ -148,13 +150,13 @@ def _check_units(labels: Labels, model: Model) -> Iterator[str]:
 
 def _digest(labels: Labels) -> str:
     """Of what was read, so that a copy is the same table, and the same file read another way is not."""
-    numbers = (labels.time_min, labels.clock_s, *labels.references.values())
+    numbers = (labels.time_min, labels.clock_s, labels.duration_min, *labels.references.values())
     content = labels.batch, labels.sample, labels.units, [column.tolist() for column in numbers if column is not None]
     return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
 
 
-def _gist(result: Result) -> tuple[float, str, int | None, bool]:
-    return result.value, unit_key(result.unit), result.scan, result.withdrawn
+def _gist(result: Result) -> tuple[object, ...]:
+    return result.value, unit_key(result.unit), result.scan, result.withdrawn, result.spans_min
 
 
 def _amount(result: Result) -> str:

@@ -2,12 +2,14 @@
 
 import sqlite3
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from math import inf, isnan, nan
 
 import numpy as np
 
 from drivers.files import Labels
+from drivers.files.lab.fractions import names_pool
 from drivers.files.lab.times import DAY_S, is_dated, time_of_day_s
 from models.names import id_key
 from monitor.journal import queries
@@ -25,6 +27,7 @@ class Place:
     named: bool  # whether the journal has the sample's id, from a mark or a scan
     record: int | None  # None where the instrument gave no sound scan
     scan: ScanEntry | None
+    read: Mapping[str, tuple[float | None, bool]] = field(default_factory=dict)  # by target, as `Timeline.read` has it
 
 
 class Unplaced(Exception):
@@ -46,7 +49,9 @@ def place_rows(db: sqlite3.Connection, labels: Labels, tolerance_min: float) -> 
         timeline = Timeline(db, batch)
         for row in found:
             try:
-                places.append(finder.place(row, batch, timeline))
+                place = finder.place(row, batch, timeline)
+                read = {target: timeline.read(place.sample, place.scan, target) for target in labels.references}
+                places.append(replace(place, read=read))
             except Unplaced as reason:
                 lost[row] = str(reason)
     claims = Counter((place.batch.name, place.sample.name) for place in places)
@@ -76,7 +81,7 @@ class _Finder:
         labels = self._labels
         batch, sample = (names[row] if names else "" for names in (labels.batch, labels.sample))
         time_min, clock_s = (nan if times is None else times[row] for times in (labels.time_min, labels.clock_s))
-        if sample and self._ids_match and id_key(sample) not in self._holders:
+        if sample and self._ids_match and id_key(sample) not in self._holders and not labels.fraction_min(row):
             clock_s = nan  # among ids that match, this one is a slip, and the clock beside it may be the injection's
         return batch, sample, float(time_min), float(clock_s)
 
@@ -85,6 +90,8 @@ class _Finder:
         holders = self._holders.get(id_key(sample), [])
         if batch:
             found = [batch] if batch in self.batches else self._spellings.get(id_key(batch), [])
+        elif names_pool(sample) and not holders and not self._labels.fraction_min(row):
+            found = list(self.batches)  # a pool is sampled after its batch, so the clock says nothing
         elif len(holders) != 1 and is_dated(np.array([clock_s])):
             found = [name for name in holders or self.batches if self._was_running(name, clock_s)]
         elif not holders and isnan(time_min) and isnan(clock_s):
@@ -104,6 +111,10 @@ class _Finder:
     def place(self, row: int, batch: Batch, timeline: Timeline) -> Place:
         _, name, time_min, clock_s = self._cells(row)
         namesakes = self._samples[batch.name].get(id_key(name), [])
+        was_collected = self._labels.fraction_min(row) or names_pool(name)
+        if was_collected and not any(sample.record for sample in namesakes):  # unless it was itself scanned
+            sample = self._collected(row, batch, timeline)
+            return Place(row, batch, sample, True, *timeline.scan_of(sample, self._tolerance_min))
         if len(namesakes) == 1:
             return Place(row, batch, namesakes[0], True, *timeline.scan_of(namesakes[0], self._tolerance_min))
         if isnan(time_min) and isnan(clock_s):
@@ -122,6 +133,30 @@ class _Finder:
             if abs(nearest.time_min - time_min) < slack_min or (record and record == its_record):
                 return Place(row, batch, nearest, True, its_record, its_scan)
         return Place(row, batch, sample, False, record, scan)
+
+    def _collected(self, row: int, batch: Batch, timeline: Timeline) -> DrawnSample:
+        _, name, time_min, clock_s = self._cells(row)
+        if half_min := self._labels.fraction_min(row) / 2:
+            time_min = timeline.minutes_at(_dated(clock_s, batch)) if isnan(time_min) else time_min
+            spans: tuple[tuple[float, float], ...] = ((round(time_min - half_min, 6), round(time_min + half_min, 6)),)
+        else:
+            spans = _pool_spans_min(self.batches[batch.name])
+        from_min, to_min = spans[0][0], spans[-1][1]
+        if not timeline.covers(from_min, to_min, self._tolerance_min):
+            raise Unplaced(f"the scans of batch {batch.name} do not cover all of that time")
+        return DrawnSample(name or f"from {from_min:.1f} to {to_min:.1f} min", (from_min + to_min) / 2, None, spans)
+
+
+def _pool_spans_min(listed: queries.Listed) -> tuple[tuple[float, float], ...]:
+    """When the pool passed the cell. Where elucut did not command the valve, the operator's marks say."""
+    batch, summary = listed.batch, listed.summary
+    marked = (summary.marked_start_min, summary.marked_stop_min)
+    spans = summary.collected_min if batch.mode == "control" else (marked,)
+    delay_min = (batch.rules.delay_s if batch.rules else (batch.settings["cut"] or {}).get("delay_s", 0)) / 60
+    closed = [(start, stop) for start, stop in spans if start is not None and stop is not None and start < stop]
+    if not closed or len(closed) < len(spans):
+        raise Unplaced(f'the journal has no finished pool for batch {batch.name}; give its "from_min" and "to_min"')
+    return tuple((start - delay_min, stop - delay_min) for start, stop in closed)
 
 
 def _dated(clock_s: float, batch: Batch) -> float:

@@ -20,6 +20,7 @@ from models.evaluation.replay import Script
 from models.optics import Optics
 from models.reading import Reading
 from models.resample import resample
+from models.rows import Rows
 from models.spectrum import Floats, SpectraTable, first_interval_s
 from monitor.journal import queries
 from monitor.journal.entries import Batch, Result, ScanEntry, decode, unpack_absorbance
@@ -68,7 +69,11 @@ def result_units(results: Mapping[str, Sequence[Result]]) -> dict[str, str]:
 
 
 def batch_tables(
-    db: sqlite3.Connection, batches: Sequence[Batch], labelled: bool = False, with_rejected: bool = False
+    db: sqlite3.Connection,
+    batches: Sequence[Batch],
+    labelled: bool = False,
+    with_rejected: bool = False,
+    standing_only: bool = False,
 ) -> Iterator[SpectraTable]:
     """Each batch's scans, or only those with a result. Every table has the same columns of results."""
     results = {batch.name: queries.current_results(db, batch.name) for batch in batches}
@@ -78,14 +83,37 @@ def batch_tables(
         samples = scanned_samples(db, batch)
         rejected = {record for sample in samples for record in sample.rejected}
         drawn_s = {record: sample.drawn_s for sample in samples for record in sample.records}
-        placed = [result for result in results[batch.name] if result.scan and result.scan not in rejected]
+        moments = [result for result in results[batch.name] if not result.spans_min]
+        placed = [result for result in moments if result.scan and result.scan not in rejected]
         if labelled:
             records = sorted({result.scan or 0 for result in placed})
             rows = [db.execute(f"{select} number = ?", (record,)).fetchone() for record in records]
         else:
             rows = db.execute(f"{select} batch = ? AND kind = ? ORDER BY number", (batch.name, Kind.SCAN)).fetchall()
+        if standing_only:
+            void = {record for sample in samples for record in sample.records if record != sample.standing}
+            void -= {result.scan for result in placed}
+            rows = [row for row in rows if row[0] not in void]
         if rows:
-            yield _table(batch, rows, axes, placed, units, drawn_s, () if with_rejected else rejected)
+            table = _table(batch, rows, axes, placed, units, drawn_s, () if with_rejected else rejected)
+            yield replace(table, fractions=_fractions(batch, results[batch.name], table.units))
+
+
+def _fractions(batch: Batch, results: Sequence[Result], units: Mapping[str, str]) -> Rows | None:
+    """Those that were collected in one piece."""
+    found = [result for result in results if len(result.spans_min) == 1]
+    spans = {result.sample: result.spans_min[0] for result in found}
+    values = {(result.sample, result.target): result.value for result in found}
+    if not found:
+        return None
+    return Rows(
+        batch=(batch.name,) * len(spans),
+        sample=tuple(spans),
+        time_min=np.mean(list(spans.values()), axis=1),
+        duration_min=np.ptp(list(spans.values()), axis=1),
+        references={name: np.array([values.get((sample, name), np.nan) for sample in spans]) for _, name in values},
+        units=units,
+    )
 
 
 def _table(
@@ -112,6 +140,7 @@ def _table(
         batch=(batch.name,) * len(rows),
         sample=tuple(samples.get(record, scan.sample or "") for record, scan in scans.items()),
         time_min=np.array([batch.minutes(drawn_s.get(record, scan.drawn_s)) for record, scan in scans.items()]),
+        instrument=tuple(scan.instrument or "" for scan in scans.values()),
         references={name: np.array([values.get((record, name), np.nan) for record in scans]) for name in units},
         units={name: unit for name, unit in units.items() if unit},
     )
@@ -162,6 +191,9 @@ def export_results(db: sqlite3.Connection, batches: Sequence[Batch], stream: Tex
     samples: dict[tuple[str, str], dict[str, float]] = {}
     for batch, found in results.items():
         for result in found:
-            samples.setdefault((batch, result.sample), {"time_min": result.time_min})[result.target] = result.value
-    header = ["batch", "sample", "time_min", *(f"{name} ({unit})" if unit else name for name, unit in units.items())]
-    write_rows(header, ([*key, *map(row.get, ("time_min", *units))] for key, row in samples.items()), stream)
+            spans = result.spans_min
+            when = {"from_min": spans[0][0], "to_min": spans[-1][1]} if spans else {"time_min": result.time_min}
+            samples.setdefault((batch, result.sample), when)[result.target] = result.value
+    times = ["time_min", *(("from_min", "to_min") if any("to_min" in row for row in samples.values()) else ())]
+    header = ["batch", "sample", *times, *(f"{name} ({unit})" if unit else name for name, unit in units.items())]
+    write_rows(header, ([*key, *map(row.get, (*times, *units))] for key, row in samples.items()), stream)

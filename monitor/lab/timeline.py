@@ -6,8 +6,11 @@ from math import inf
 
 import numpy as np
 
-from drivers.files.lab.matching import nearest_first
+from drivers.files.lab.matching import nearest_first, within_fraction
+from models.evaluation.pairs import read_over
 from models.names import id_key
+from models.reading import Reading
+from models.spectrum import Fault
 from monitor.journal import queries
 from monitor.journal.entries import Batch, ScanEntry, decode
 from monitor.journal.store import Kind
@@ -21,6 +24,7 @@ class DrawnSample:
     name: str
     time_min: float
     record: int | None = None  # of the scan that stands for it, or else of its last, where scans bear the name
+    spans_min: tuple[tuple[float, float], ...] = ()  # in which a fraction or a pool passed the cell
 
 
 def named_samples(db: sqlite3.Connection, batch: Batch) -> dict[str, list[DrawnSample]]:
@@ -62,11 +66,27 @@ class Timeline:
         """The sample's own scan, or else the nearest sound one, and by preference one that the model trusted."""
         if sample.record:
             near = [self._records.index(sample.record)]
+        elif spans := sample.spans_min:
+            near = within_fraction(self._drawn_min, sample.time_min, spans[-1][1] - spans[0][0], tolerance_min).tolist()
         else:
             reach_min = min(tolerance_min, self.gap_min(sample.time_min) + NEIGHBOUR_MIN)
             near = nearest_first(self._drawn_min, sample.time_min, reach_min).tolist()
         sound = sorted(filter(self._is_sound, near), key=self._is_distrusted)
         return (self._records[sound[0]], self._scans[sound[0]]) if sound else (None, None)
+
+    def covers(self, from_min: float, to_min: float, tolerance_min: float) -> bool:
+        return bool(within_fraction(self._drawn_min, (from_min + to_min) / 2, to_min - from_min, tolerance_min).size)
+
+    def read(self, sample: DrawnSample, scan: ScanEntry | None, target: str) -> tuple[float | None, bool]:
+        """What the batch's model read of a sample, and whether it trusted that."""
+        if sample.spans_min:
+            sound = [at for at, one in enumerate(self._scans) if self._is_sound(at) and _has_answer(one.reading)]
+            readings = [reading for at in sound if (reading := self._scans[at].reading)]
+            return read_over(self._drawn_min[sound], readings, target, sample.spans_min) or (None, False)
+        reading = scan.reading if scan else None
+        if reading and _has_answer(reading) and target in reading.estimates:
+            return reading.estimates[target].value, reading.valid
+        return None, bool(reading and reading.valid)
 
     def _is_sound(self, at: int) -> bool:
         """With no model to notice a frozen detector, it still shows as the very same mean absorbance."""
@@ -77,3 +97,8 @@ class Timeline:
     def _is_distrusted(self, at: int) -> bool:
         reading = self._scans[at].reading
         return bool(reading and reading.fault)
+
+
+def _has_answer(reading: Reading | None) -> bool:
+    """The number of a scan that the guard doubts is still the model's answer. That of a saturated one is not."""
+    return reading is not None and reading.fault in (None, Fault.UNRECOGNISED)

@@ -13,6 +13,7 @@ from monitor.core.state import State
 from monitor.journal.entries import EventEntry
 
 FRESH_S = 3.0
+SAMPLE_WANTED_S = 300.0
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,18 @@ class Snapshot:
         return {"cut": coming.cut.value, "in_min": max(coming.time_s - self.state.now_s, 0.0) / 60} if coming else None
 
     @property
+    def pool(self) -> dict[str, Any] | None:
+        if not (pool := self.state.summary.pool):
+            return None
+        low, high = self.model.purity_interval(pool.purity) if self.model else (None, None)
+        return {**vars(pool), "purity_low": low, "purity_high": high}
+
+    @property
+    def sample_wanted(self) -> bool:
+        since_s = self.state.sampling.wanted_s
+        return bool(self.state.batch) and since_s is not None and self.state.now_s - since_s < SAMPLE_WANTED_S
+
+    @property
     def measured(self) -> dict[str, Any]:
         """The newest scan's result, as the `reading` topic has it."""
         state, reading, scan = self.state, self.reading, self.state.scan
@@ -61,7 +74,8 @@ class Snapshot:
             "targets": {name: vars(estimate) for name, estimate in reading.estimates.items()} if reading else {},
             "purity": eluent_purity(state.cut),
             "next_cut": self.next_cut,
-            "pool": vars(state.summary.pool) if state.batch and state.summary.pool else None,
+            "pool": self.pool if state.batch else None,
+            "sample_wanted": self.sample_wanted,
         }
 
     def as_json(self) -> dict[str, Any]:

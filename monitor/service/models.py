@@ -8,6 +8,7 @@ from config.settings import Settings
 from config.sources import InstrumentSettings
 from drivers.sources.source import Scan
 from models.errors import InputError
+from models.inference.axis_shift import allowed_shift_nm, shift_evidence
 from models.inference.model import Model
 from models.inference.predict import read, read_or_blind
 from models.optics import Optics
@@ -58,13 +59,24 @@ def configured_model(settings: Settings) -> Model | None:
 
 
 def facts(model: Model) -> ModelFacts:
-    return ModelFacts(model.digest, tuple(target.name for target in model.targets))
+    return ModelFacts(
+        digest=model.digest,
+        targets=tuple(target.name for target in model.targets),
+        instruments=model.provenance.instruments or (),
+        allowed_shift_nm=allowed_shift_nm(model),
+        sampling_points=model.sampling_points or (),
+        top=model.targets[0].calibrated_range[1],
+    )
 
 
 def read_scan(model: Model | None, scan: Scan, previous: Spectrum | None) -> ScanRead:
     """The model reads what the journal keeps, to the last bit, so that every decision can be computed again."""
     spectrum = replace(scan.spectrum, absorbance=unpack_absorbance(pack_absorbance(scan.spectrum.absorbance)))
-    return ScanRead(replace(scan, spectrum=spectrum), read_or_blind(model, spectrum, previous) if model else None)
+    if model is None:
+        return ScanRead(replace(scan, spectrum=spectrum), None)
+    reading = read_or_blind(model, spectrum, previous)
+    shift = shift_evidence(model, spectrum.axis, spectrum.absorbance[None], [reading])
+    return ScanRead(replace(scan, spectrum=spectrum), reading, shift)
 
 
 def find_model(state: State, order: Order) -> tuple[JobDone, Model | None]:

@@ -95,7 +95,7 @@ def recall(db: sqlite3.Connection, settings: Settings, configured: Model | None)
         batch=batch,
         batch_names=frozenset(queries.batch_names(db)),
         sample_names={id_key(name): name for name in queries.sample_names(db, batch.name)} if batch else {},
-        targets=facts(models[memory.model]).targets if memory.model in models else (),
+        in_use=facts(models[memory.model]) if memory.model in models else None,
     ), models
 
 

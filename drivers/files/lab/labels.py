@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from drivers.files.lab.fractions import with_fractions
 from drivers.files.lab.identifying import identify, with_results
 from drivers.files.lab.results import find_results, join_units, mean_of_known, target_name
 from drivers.files.lab.times import DAY_S, is_dated
@@ -45,6 +46,8 @@ def describe(rows: Rows, row: int) -> str:
         parts.append(f"{datetime.fromtimestamp(clock_s):%F %R}" if dated else f"{minute // 60:02}:{minute % 60:02}")
     elif rows.time_min is not None and not np.isnan(rows.time_min[row]):
         parts.append(f"{rows.time_min[row]:g} min")
+    if duration_min := rows.fraction_min(row):
+        parts[-1] += f" ± {duration_min / 2:g} min"
     return ", ".join(parts) or "unnamed"
 
 
@@ -69,12 +72,12 @@ def _read_sheet(sheet: Sheet, targets: Sequence[str]) -> Labels:
     if repeated := [header for header, count in names.items() if count > 1]:
         raise InputError(f'{sheet.origin} has two columns "{repeated[0]}". Put tables below, not beside, each other.')
     results = {target_name(target): find_results(sheet.origin, columns, target) for target in targets}
-    rows = identify(columns)
+    rows = with_fractions(identify(columns), columns)
     if rows.sample is None and rows.time_min is None and rows.clock_s is None:
         headers = ", ".join(column.header for column in columns[:12])
         raise NotFoundError(
             f"{sheet.origin} does not say which sample each result is for: it has {headers}. "
-            'Head one column "sample", "time_min" or "time".'
+            'Head one column "sample", "time_min" or "time", or for fractions two "from_min" and "to_min".'
         )
     rows = replace(rows, notes=(*rows.notes, *(note for column in results.values() for note in column.notes)))
     return Labels(sheet.origin, tuple(columns[0].places), **vars(with_results(rows, results)))
@@ -107,6 +110,6 @@ def _merge_replicates(labels: Labels) -> Labels:
 def _sample_key(labels: Labels, row: int) -> tuple[str, ...]:
     """Empty for a row that has no name or time. Beside a name the clock is left out: it may be the injection's."""
     sample = id_key(labels.sample[row]) if labels.sample else ""
-    times = [labels.time_min] if sample else [labels.time_min, labels.clock_s]
+    times = [labels.time_min] if sample else [labels.time_min, labels.clock_s, labels.duration_min]
     known = [repr(time[row]) for time in times if time is not None and not np.isnan(time[row])]
     return (labels.batch[row] if labels.batch else "", sample, *known) if sample or known else ()

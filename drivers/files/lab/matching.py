@@ -8,6 +8,7 @@ from difflib import get_close_matches
 import numpy as np
 from numpy.typing import NDArray
 
+from drivers.files.lab.fractions import names_pool
 from drivers.files.lab.labels import Labels, describe
 from drivers.files.lab.times import DAY_S, is_dated, time_of_day_s
 from models.errors import InputError, listed
@@ -23,21 +24,25 @@ _LISTED = 10
 class Match:
     label: int
     scans: tuple[int, ...]  # the nearest first
+    time_min: float | None = None  # the result's own time on the scans' axis, where that is how they were matched
 
 
 def match_labels(labels: Labels, scans: Rows, tolerance_min: float = TOLERANCE_MIN) -> tuple[list[Match], list[str]]:
     """The matches in the scans' order, and notes on the labels that found no partner."""
     matched = _by_sample(labels, scans)
     # Where names do match, a name that does not is a slip or a missing scan, and its neighbour in time is no partner.
-    pending = [row for row in range(len(labels)) if not (matched and labels.sample and labels.sample[row])]
-    notes = []
+    is_named = [bool(matched and name) for name in labels.sample or [""] * len(labels)]
+    pending = [
+        row for row, named in enumerate(is_named) if not named or (labels.fraction_min(row) and row not in matched)
+    ]
+    matches, notes = [Match(label, found) for label, found in matched.items()], []
     if pending and (by_time := _by_time(labels, scans, pending, tolerance_min)):
-        matched |= by_time
-        most = max(map(len, by_time.values()))
+        matches += by_time
+        most = max(len(match.scans) * (not labels.fraction_min(match.label)) for match in by_time)
         averaged = f", averaging up to {most} scans around each" if most > 1 else ""
         notes.append(f"{len(by_time)} results are matched by time, within {tolerance_min:g} min{averaged}")
-    notes += _unmatched(labels, scans, matched)
-    return sorted((Match(label, found) for label, found in matched.items()), key=lambda match: match.scans), notes
+    notes += _unmatched(labels, scans, {match.label: match.scans for match in matches})
+    return sorted(matches, key=lambda match: match.scans), notes
 
 
 def nearest_first(times_min: Floats, time_min: float, tolerance_min: float) -> NDArray[np.intp]:
@@ -45,6 +50,17 @@ def nearest_first(times_min: Floats, time_min: float, tolerance_min: float) -> N
     gaps = np.abs(times_min - time_min)
     near = np.flatnonzero(gaps <= tolerance_min + 1e-6)
     return near[np.argsort(gaps[near], kind="stable")]
+
+
+def within_fraction(
+    times_min: Floats, middle_min: float, duration_min: float, tolerance_min: float
+) -> NDArray[np.intp]:
+    """The times that a fraction spans, or the nearest to a brief one. None unless the times reach both its ends."""
+    reach_min = duration_min / 2 - tolerance_min - 1e-6
+    if not (times_min.min(initial=np.inf) <= middle_min - reach_min and middle_min + reach_min <= times_min.max()):
+        return np.empty(0, dtype=np.intp)
+    inside = nearest_first(times_min, middle_min, duration_min / 2)
+    return inside if inside.size else nearest_first(times_min, middle_min, duration_min / 2 + tolerance_min)[:1]
 
 
 def _batch_keys(labels: Labels, scans: Rows) -> tuple[Sequence[str], Sequence[str]]:
@@ -95,13 +111,13 @@ def _common_minutes(labels: Labels, scans: Rows) -> tuple[Floats, Floats, bool] 
     return None
 
 
-def _by_time(labels: Labels, scans: Rows, pending: list[int], tolerance_min: float) -> dict[int, tuple[int, ...]]:
+def _by_time(labels: Labels, scans: Rows, pending: list[int], tolerance_min: float) -> list[Match]:
     if (common := _common_minutes(labels, scans)) is None:
-        return {}
+        return []
     label_min, scan_min, on_calendar = common
     label_batch, scan_batch = _batch_keys(labels, scans)
     batch_scans = _grouped(scan_batch, np.argsort(scan_min, kind="stable").tolist(), scan_min)
-    closest: dict[int, tuple[float, int, tuple[int, ...]]] = {}
+    closest: dict[tuple[int, float], tuple[float, int, tuple[int, ...]]] = {}
     for batch, mine in _grouped(label_batch, pending, label_min).items():
         rows = np.array(batch_scans.get(batch, []), dtype=np.intp)
         times = scan_min[rows]
@@ -109,18 +125,23 @@ def _by_time(labels: Labels, scans: Rows, pending: list[int], tolerance_min: flo
         spacing = np.diff(np.unique(label_min[mine]))
         window = min(tolerance_min, float(np.median(spacing)) / 5) if spacing.size else tolerance_min / 2
         for row in mine:
-            # Found by bisection first, or a result for every scan would take the square of their number.
-            around = slice(*np.searchsorted(times, label_min[row] + np.array([-1, 1]) * (tolerance_min + 1)))
-            near = rows[around][nearest_first(times[around], label_min[row], tolerance_min)]
+            if duration_min := labels.fraction_min(row):
+                near = rows[within_fraction(times, label_min[row], duration_min, tolerance_min)]
+            else:
+                # Found by bisection first, or a result for every scan would take the square of their number.
+                around = slice(*np.searchsorted(times, label_min[row] + np.array([-1, 1]) * (tolerance_min + 1)))
+                near = rows[around][nearest_first(times[around], label_min[row], tolerance_min)]
             if not near.size:
                 continue
             _insist_on_one_run(labels, scans, row, near.tolist(), on_calendar)
             gaps = np.abs(scan_min[near] - label_min[row])
             # At the ends of a run the window shrinks, since a one-sided average would be biased by the slope.
             reach = max(gaps.min(), min(window, label_min[row] - times[0], times[-1] - label_min[row]))
-            found = tuple(near[gaps <= reach + 1e-3].tolist())
-            closest[found[0]] = min(closest.get(found[0], (np.inf, row, found)), (gaps.min(), row, found))
-    return {row: found for _, row, found in closest.values()}
+            found = tuple(near[gaps <= max(reach, duration_min / 2) + 1e-3].tolist())
+            claim = (gaps.min(), row, found)
+            closest[found[0], duration_min] = min(closest.get((found[0], duration_min), claim), claim)
+    origin_min = scan_min - (scan_min if scans.time_min is None else scans.time_min)
+    return [Match(row, found, float(label_min[row] - origin_min[found[0]])) for _, row, found in closest.values()]
 
 
 def _grouped(batch: Sequence[str], rows: Iterable[int], minutes: Floats) -> dict[str, list[int]]:
@@ -158,6 +179,10 @@ def _unmatched(labels: Labels, scans: Rows, matched: dict[int, tuple[int, ...]])
     for row in lost[:_LISTED]:
         likely = _likeliest(labels, scans, row, [scan for scan in free if scan_batch[scan] == label_batch[row]] or free)
         hint = "" if likely is None else f"; the likeliest is {describe(scans, likely)}"
+        if labels.fraction_min(row):
+            hint = " for some or all of its time"
+        elif labels.sample and names_pool(labels.sample[row]):
+            hint = '; say when the pool was collected, under "from_min" and "to_min"'
         notes.append(f"{labels.origin}, {labels.row_name(row)} has no spectrum{hint}")
     if len(lost) > _LISTED:
         notes.append(f"{labels.origin}: {len(lost) - _LISTED} more results have no spectrum")

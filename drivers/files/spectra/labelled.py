@@ -11,61 +11,89 @@ from drivers.files.lab.matching import TOLERANCE_MIN, Match, match_labels
 from drivers.files.spectra.reader import read_spectra
 from models.errors import InputError, listed
 from models.names import id_key
-from models.spectrum import Floats, Quantity, SpectraTable
+from models.rows import Rows
+from models.spectrum import Quantity, SpectraTable, Study, mean_spectrum
 
-_STRAY = 4  # times the usual distance from the median spectrum
 
-
-def read_labelled(
+def read_study(
     paths: Sequence[Path],
     labels: Path | None,
     targets: Sequence[str],
     quantity: Quantity | None = None,
     tolerance_min: float = TOLERANCE_MIN,
-) -> SpectraTable:
-    """The spectra that have a result, from `labels` or else from their own columns."""
+) -> Study:
+    """The results, from `labels` or else from the spectra's own columns, and the scans that they came with."""
     table = read_spectra(paths, quantity, targets=() if labels else targets)
     if labels:
         return _attach_labels(table, read_labels(labels, targets), tolerance_min)
     known = ~np.isnan(list(table.references.values())).all(axis=0)
     if not known.any():
         raise InputError(f"{paths[0]} has no value of {' or '.join(table.references)}. Give results with --labels.")
-    notes = (*table.notes, *_left_out(table, np.flatnonzero(~known).tolist()))
-    return measured_range(replace(table.take(np.flatnonzero(known)), notes=notes))
+    notes = (*table.notes, *_without_result(table, np.flatnonzero(~known).tolist()))
+    return Study(
+        measured_range(replace(table.take(np.flatnonzero(known)), notes=notes)), None if known.all() else table
+    )
 
 
-def _attach_labels(table: SpectraTable, labels: Labels, tolerance_min: float) -> SpectraTable:
+def _attach_labels(table: SpectraTable, labels: Labels, tolerance_min: float) -> Study:
     """A row for each result that has a spectrum; where it has several scans, their average."""
     shared_batches = set(map(id_key, labels.batch or ())) & set(map(id_key, table.batch or ()))
     if table.batch_is_file_name and labels.batch and not shared_batches:
         table = replace(table, batch=None)
     matches, notes = _matched(table, labels, tolerance_min)
-    results = labels.take([match.label for match in matches])
-    joined = table.take(np.array([match.scans[0] for match in matches]))
-    if table.sample:
-        taken = {scan for match in matches for scan in match.scans}
-        notes += _left_out(table, [row for row in range(len(table)) if row not in taken and table.sample[row]])
-    joined = replace(
-        joined,
-        absorbance=np.array([_average_scans(table.absorbance[list(match.scans)]) for match in matches]),
-        batch=joined.batch or results.batch,
-        sample=joined.sample or results.sample,
-        time_min=results.time_min if joined.time_min is None else joined.time_min,
+    results = _at_their_scans(table, labels, matches)
+    taken = {scan for match in matches if not labels.fraction_min(match.label) for scan in match.scans}
+    if table.sample and results.duration_min is None:
+        notes += _without_result(table, [row for row in range(len(table)) if row not in taken and table.sample[row]])
+    absorbance = np.array([mean_spectrum(table.absorbance[list(match.scans)]) for match in matches])
+    results = replace(results, notes=(*table.notes, *labels.notes, *notes))
+    if not table.batch and len(set(results.batch or ())) == 1:
+        table = replace(table, batch=(results.batch or ())[:1] * len(table))
+    # Scans that do not say their batch could not be left out with it.
+    are_of_use = len(taken) < len(table) and bool(table.batch) == bool(results.batch)
+    return Study(measured_range(SpectraTable(table.axis, absorbance, **vars(results))), table if are_of_use else None)
+
+
+def _at_their_scans(table: SpectraTable, labels: Labels, matches: Sequence[Match]) -> Rows:
+    """The results under the scans' own batch names, and on their time axis."""
+    results, scans = labels.take([match.label for match in matches]), table.take([match.scans[0] for match in matches])
+    time_min = results.time_min if scans.time_min is None else scans.time_min.copy()
+    # A fraction that was itself scanned is a sample like any other.
+    duration_min = np.array([0 if match.time_min is None else labels.fraction_min(match.label) for match in matches])
+    samples = list(scans.sample or results.sample or ())
+    for row, match in enumerate(matches):
+        if scans.time_min is not None and time_min is not None and match.time_min is not None:
+            time_min[row] = round(match.time_min, 6)
+        if samples and duration_min[row]:
+            samples[row] = results.sample[row] if results.sample else ""
+    return Rows(
+        batch=scans.batch or results.batch,
+        sample=tuple(samples) or None,
+        time_min=time_min,
+        clock_s=scans.clock_s,
+        duration_min=duration_min if duration_min.any() else None,
+        instrument=scans.instrument,
         references=results.references,
         units=labels.units,
-        identifiers={},
-        notes=(*table.notes, *labels.notes, *notes),
     )
-    return measured_range(joined)
 
 
 def with_labels(table: SpectraTable, labels: Labels) -> SpectraTable:
-    """Every scan, with each result on the one nearest to it."""
+    """Every scan, with each result on the one nearest to it, and those of fractions beside them."""
     matches, notes = _matched(table, labels, TOLERANCE_MIN)
+    results = _at_their_scans(table, labels, matches)
+    is_fraction = np.array([bool(results.fraction_min(row)) for row in range(len(matches))])
+    nearest = np.array([match.scans[0] for match in matches])
     references = {name: np.full(len(table), np.nan) for name in labels.references}
-    for name, values in labels.take([match.label for match in matches]).references.items():
-        references[name][[match.scans[0] for match in matches]] = values
-    return replace(table, references=references, units=labels.units, notes=(*table.notes, *labels.notes, *notes))
+    for name, values in results.references.items():
+        references[name][nearest[~is_fraction]] = values[~is_fraction]
+    return replace(
+        table,
+        references=references,
+        fractions=results.take(np.flatnonzero(is_fraction)) if is_fraction.any() else None,
+        units=labels.units,
+        notes=(*table.notes, *labels.notes, *notes),
+    )
 
 
 def _matched(table: SpectraTable, labels: Labels, tolerance_min: float) -> tuple[list[Match], list[str]]:
@@ -79,19 +107,9 @@ def _matched(table: SpectraTable, labels: Labels, tolerance_min: float) -> tuple
     return matches, notes
 
 
-def _average_scans(scans: Floats) -> Floats:
-    """The mean spectrum, without any scan that a bubble has thrown far from the others."""
-    measured = scans[:, np.isfinite(scans).all(axis=0)]
-    if len(scans) > 2 and measured.size:
-        distance = np.linalg.norm(measured - np.median(measured, axis=0), axis=1)
-        scans = scans[distance <= _STRAY * np.median(distance)]
-    with np.errstate(invalid="ignore"):
-        return np.asarray(scans.mean(axis=0))
-
-
-def _left_out(table: SpectraTable, rows: Sequence[int]) -> list[str]:
+def _without_result(table: SpectraTable, rows: Sequence[int]) -> list[str]:
     names = listed(map(table.row_name, rows), 5)
-    return [f"{len(rows)} of {len(table)} spectra have no result and are left out: {names}"] if rows else []
+    return [f"{len(rows)} of {len(table)} spectra have no result: {names}"] if rows else []
 
 
 def measured_range(table: SpectraTable) -> SpectraTable:

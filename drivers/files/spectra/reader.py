@@ -21,6 +21,12 @@ from drivers.files.text.sheet import MAX_COLUMNS, Sheet
 from models.errors import InputError
 from models.spectrum import Floats, Quantity, SpectraTable
 
+_SERIAL_NUMBER = re.compile(
+    r"\W*(spectrometers?|serial ?(number|no\.?)|data measured with spectrometer[^:]*|(仪器)?序列号)[\s:：,;=]+"
+    r"(?P<number>(?=\S*\d)[\w+.-]{4,40})\W*",
+    re.IGNORECASE,
+)
+
 
 def read_spectra(
     paths: Sequence[Path],
@@ -92,5 +98,7 @@ def _part(path: Path, raw: RawSpectra, quantity: Quantity | None, targets: Seque
     rows = identify(raw.columns)
     asked = {target_name(target): find_results(raw.origin, raw.columns, target) for target in targets}
     rows = replace(rows, notes=(*notes, *rows.notes, *(note for column in asked.values() for note in column.notes)))
+    if serial := next(filter(None, map(_SERIAL_NUMBER.fullmatch, raw.preamble)), None):
+        rows = replace(rows, instrument=(serial["number"],) * len(absorbance))
     table = SpectraTable(axis, absorbance, **vars(with_results(rows, asked or all_results(raw.columns))))
     return FileSpectra(path, raw.origin, raw.name, table, raw.is_table)

@@ -31,6 +31,7 @@ class Export:
     spectrum: Spectrum
     shape: Shape
     digest: str
+    instrument: str | None  # its serial number, if the file gives it
 
 
 class Delivered(BaseModel):
@@ -74,4 +75,6 @@ def read_export(path: Path, quantity: Quantity | None, owner: object = None) -> 
     shape = Shape(len(table.axis), content.rstrip(b"\0\x1a").endswith((b"\n", b"\r")))
     # With its owner, so that a file whose batch was mistyped counts once it has been renamed.
     digest = hashlib.sha256(repr(owner).encode() + table.absorbance.tobytes()).hexdigest()[:16]
-    return Export(Spectrum(table.axis, table.absorbance[0]), shape, digest)
+    return Export(
+        Spectrum(table.axis, table.absorbance[0]), shape, digest, table.instrument[0] if table.instrument else None
+    )

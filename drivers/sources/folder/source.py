@@ -212,7 +212,8 @@ class FolderSource:
         backlog = any(
             other and other is not named and other.owner == named.owner and not other.repeat for other in waiting
         )
-        return Scan(now_s, export.spectrum, age_s, named.sample, named.batches, named.column, named.repeat, backlog)
+        scan = Scan(now_s, export.spectrum, age_s, named.sample, named.batches, named.column, named.repeat, backlog)
+        return replace(scan, instrument=export.instrument)
 
     def _age_s(self, dated_s: float) -> float:
         """When our wall clock is stepped, the one that dates the files may or may not go with it."""

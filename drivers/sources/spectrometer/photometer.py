@@ -150,14 +150,23 @@ class Photometer:
 
     def store_standard(self) -> str:
         return "check standard stored" + self.standard.keep(
-            Standard(self._setup(), time.time(), self._measure_standard())
+            Standard(self._setup(), time.time(), self._measure_standard(), self._connection.identity().axis_nm)
         )
 
     def check_standard(self) -> str:
-        stored = self.standard.value
-        if not stored or stored.setup.instrument != self._setup().instrument:
+        stored, identity = self.standard.value, self._connection.identity()
+        same_unit = stored and stored.setup.instrument == identity.fingerprint
+        if not stored or (stored.axis_nm is None and not same_unit):
             raise SourceError("no check standard is stored for this spectrometer; send store-standard first")
-        found = standard.compare(self._connection.identity().axis_nm, self._measure_standard(), stored.absorbance)
+        axis_nm = identity.axis_nm
+        expected = np.interp(
+            axis_nm, axis_nm if stored.axis_nm is None else stored.axis_nm, stored.absorbance, np.nan, np.nan
+        )
+        found = standard.compare(axis_nm, self._measure_standard(), expected)
+        against = "" if same_unit else f" against spectrometer {stored.setup.instrument.rpartition(' ')[0]}"
         if found.problems:
-            raise CheckFailed(f"check standard failed with {found}: {'; '.join(found.problems)}")
-        return f"check standard passed with {found}"
+            remedy = (
+                "; ".join(found.problems) if same_unit else "adapt the model to this one, then store the standard anew"
+            )
+            raise CheckFailed(f"check standard failed with {found}{against}: {remedy}")
+        return f"check standard passed with {found}{against}"

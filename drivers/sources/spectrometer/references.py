@@ -60,6 +60,7 @@ class Blank(Reference):
 @dataclass(frozen=True, eq=False)
 class Standard(Reference):
     absorbance: Pixels
+    axis_nm: Pixels | None = None  # 0.1.0 did not store it
 
 
 class Kept(Generic[Stored]):

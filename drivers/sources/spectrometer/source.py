@@ -37,7 +37,7 @@ class InstrumentSource:
         if wait_s > 0:
             time.sleep(min(wait_s, LONGEST_WAIT_S))
             return Waiting(self._clock())
-        self.connection.identity()  # connecting is no part of the scan's time
+        serial_number = self.connection.identity().serial_number  # connecting is no part of the scan's time
         began_at = self._clock()
         spectrum = self.photometer.measure()
         now = self._clock()
@@ -48,8 +48,14 @@ class InstrumentSource:
             self.unready = spectrum.reason
         blank = self.photometer.blank.value
         if not blank or spectrum.fault is Fault.NO_BLANK:
-            return Scan(now, spectrum)
-        return Scan(now, spectrum, lamp_fraction=self.photometer.lamp_fraction, blank_age_s=blank.age_s)
+            return Scan(now, spectrum, instrument=serial_number)
+        return Scan(
+            now,
+            spectrum,
+            lamp_fraction=self.photometer.lamp_fraction,
+            blank_age_s=blank.age_s,
+            instrument=serial_number,
+        )
 
     def perform(self, action: Action) -> str:
         done = {

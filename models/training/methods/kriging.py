@@ -50,7 +50,7 @@ def solve(design: Design, y: Floats, folds: list[Mask]) -> Posterior:
     best = minimize(evidence.cost, evidence.start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5)
     whole = Evidence(design, y)
     linear, bend, metric, _ = whole.settings(best.x)
-    inverse, _ = _invert(whole.covariance(best.x)[0])
+    inverse, _ = invert(whole.covariance(best.x)[0])
     weights = inverse @ y
     left_out = y.copy()
     for out in folds:  # equation 5.12, for a block of rows
@@ -63,7 +63,7 @@ def evenly(count: int, most: int) -> Indices:
     return np.arange(min(count, most)) * count // min(count, most)
 
 
-def _invert(covariance: Floats) -> tuple[Floats, float]:
+def invert(covariance: Floats) -> tuple[Floats, float]:
     """The inverse and half the log determinant. The ridge is what rounding needs when rows repeat exactly."""
     ridge = 1e-15 * len(covariance) * covariance.trace()
     factor, _ = lapack.dpotrf(covariance + ridge * np.eye(len(covariance)), lower=1)
@@ -104,7 +104,7 @@ class Evidence:
         """Minus the log posterior (equation 5.8) and its gradient (5.9)."""
         linear, _, metric, noise = self.settings(point)
         covariance, bent, distance = self.covariance(point)
-        inverse, half_log_determinant = _invert(covariance)
+        inverse, half_log_determinant = invert(covariance)
         weights = inverse @ self.y
         by_covariance = (inverse - np.outer(weights, weights)) / 2
         by_squared_distance = by_covariance * bent / (-2 - 2 * distance)

@@ -13,11 +13,10 @@ import numpy as np
 from models.inference.predictor import Predictor
 from models.spectrum import Floats
 from models.training.bands import odd_span, smoothed_bands
-from models.training.calibration import Calibration, Fit, Mask
+from models.training.calibration import Calibration, ErrorCurve, Fit, Mask
 from models.training.methods.stepwise import smoothing_text
 from models.training.metrics import correlation, rms
 from models.training.options import Options
-from models.training.results import ErrorCurve
 
 MOST_COMPONENTS = 15
 SPAN_SHARES = (0.0, 0.02)

@@ -8,10 +8,9 @@ import numpy as np
 from models.inference.predictor import Predictor, Term
 from models.spectrum import Floats
 from models.training.bands import FEWEST_PIXELS, baselines, odd_span, smoothed_bands
-from models.training.calibration import Calibration, Fit, Mask
+from models.training.calibration import Calibration, ErrorCurve, Fit, Mask
 from models.training.metrics import rms
 from models.training.options import Options
-from models.training.results import ErrorCurve
 from models.training.selection import Direction, Path, stepwise
 
 MOST_STEPS = 12  # a longer equation is no longer one to read

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from drivers.files import read_labelled, read_labels
+from drivers.files import read_labels, read_study
 from drivers.files.lab.matching import match_labels
 from models.errors import InputError
 from models.rows import Rows
@@ -93,7 +93,7 @@ def test_sections_under_a_batch_title_are_batches(write):
 
 def test_labels_join_on_batch_and_sample_and_a_slip_is_reported_with_its_likely_partner(write):
     labels = write("Batch,Sample,salviol_b\nb2,s1,30\nB1,S1,10\nB1,S-2,20\n", "hplc.csv")
-    table = read_labelled([write(SPECTRA)], labels, ["salviol_b"])
+    table = read_study([write(SPECTRA)], labels, ["salviol_b"]).results
     notes = table.notes
     assert_array_equal(table.references["salviol_b"], 10 * table.absorbance[:, 0])
     assert table.batch == ("B1", "B2")
@@ -103,14 +103,14 @@ def test_labels_join_on_batch_and_sample_and_a_slip_is_reported_with_its_likely_
 @pytest.mark.parametrize("text", ["sample,salviol_b\nS1,1\n", "time_min,salviol_b\n5,1\n"])
 def test_a_label_that_fits_two_batches_is_refused(write, text):
     with pytest.raises(InputError, match="batch column"):
-        read_labelled([write(SPECTRA)], write(text, "hplc.csv"), ["salviol_b"])
+        read_study([write(SPECTRA)], write(text, "hplc.csv"), ["salviol_b"])
 
 
 def test_labels_give_batch_and_time_to_a_folder_of_exports(write, tmp_path):
     for name in ("first/007", "second/008"):
         write("260,1\n270,2\n280,3\n", f"{name}.txt")
     labels = write("batch,sample,time_min,salviol_b\nB1,7,5,1\nB2,8,10,2\n")
-    table = read_labelled([tmp_path / "first", tmp_path / "second"], labels, ["salviol_b"])
+    table = read_study([tmp_path / "first", tmp_path / "second"], labels, ["salviol_b"]).results
     assert (table.batch, list(table.time_min)) == (("B1", "B2"), [5, 10])
 
 
@@ -125,7 +125,7 @@ def online(header="time_s", time=lambda second: second):
 
 def test_labels_by_time_take_the_average_of_the_scans_around_them_without_the_bubble(write):
     labels = write("time_min,salviol_b\n5,0.5\n10,1\n15,1.5\n25,2.5\n", "hplc.csv")
-    table = read_labelled([write(online())], labels, ["salviol_b"])
+    table = read_study([write(online())], labels, ["salviol_b"]).results
     notes = table.notes
     assert_allclose(table.absorbance[:, 0], [0.5, 1, 1.5], atol=0.002)
     assert "within 2 min" in notes[0] and "row 5 (25 min) has no spectrum" in notes[1]
@@ -133,7 +133,9 @@ def test_labels_by_time_take_the_average_of_the_scans_around_them_without_the_bu
 
 def test_row_numbers_that_happen_to_agree_do_not_override_the_times(write):
     spectra = write(online("sample,time_s", lambda second: f"{second // 20},{second}"))
-    table = read_labelled([spectra], write("sample,time_min,salviol_b\n1,5,1\n2,15,2\n", "hplc.csv"), ["salviol_b"])
+    table = read_study(
+        [spectra], write("sample,time_min,salviol_b\n1,5,1\n2,15,2\n", "hplc.csv"), ["salviol_b"]
+    ).results
     assert_allclose(table.time_min, [5, 15])
 
 
@@ -147,22 +149,22 @@ def test_clock_times_match_scans_that_know_only_their_posix_time(write, typed):
 
 def test_clock_times_are_not_guessed_onto_minutes(write):
     with pytest.raises(InputError, match="times of one kind"):
-        read_labelled([write(online())], write("time,salviol_b\n9:05,1\n", "hplc.csv"), ["salviol_b"])
+        read_study([write(online())], write("time,salviol_b\n9:05,1\n", "hplc.csv"), ["salviol_b"])
 
 
 def test_one_workbook_may_hold_both_spectra_and_results(workbook):
     book = workbook(UV=[["sample", 260, 270, 280], [1, 0.1, 0.2, 0.3]], HPLC=[["样品", "丹酚酸B"], ["001", 2.5]])
-    assert read_labelled([book], book, ["salviol_b"]).references["salviol_b"] == [2.5]
+    assert read_study([book], book, ["salviol_b"]).results.references["salviol_b"] == [2.5]
 
 
 def test_results_inside_tables_may_be_spelt_differently_but_not_in_other_units(write):
     first = write("Sal B (mg/mL),260,270,280\n1,1,1,1\n,2,2,2\n", "a.csv")
-    table = read_labelled([first, write("丹酚酸B (g/L),260,270,280\n3,3,3,3\n")], None, ["salviol_b"])
+    table = read_study([first, write("丹酚酸B (g/L),260,270,280\n3,3,3,3\n")], None, ["salviol_b"]).results
     notes = table.notes
     assert list(table.references["salviol_b"]) == [1, 3]
     assert "1 of 3 spectra have no result" in notes[-1]
     with pytest.raises(InputError, match="mg/L"):
-        read_labelled([first, write("Sal B (mg/L),260,270,280\n3,3,3,3\n")], None, ["salviol_b"])
+        read_study([first, write("Sal B (mg/L),260,270,280\n3,3,3,3\n")], None, ["salviol_b"])
 
 
 @pytest.mark.parametrize(
@@ -177,5 +179,5 @@ def test_results_inside_tables_may_be_spelt_differently_but_not_in_other_units(w
     ],
 )
 def test_the_reference_data_sets_join(shared, spectra, labels, target, rows):
-    table = read_labelled([shared / "data" / spectra], labels and shared / "data" / labels, [target])
+    table = read_study([shared / "data" / spectra], labels and shared / "data" / labels, [target]).results
     assert np.isfinite(table.references[target]).sum() == len(table) == rows

@@ -7,7 +7,7 @@ import pytest
 
 from config.folder import FolderSettings
 from config.sources import ReplaySettings, SimulatorSettings
-from drivers.files import read_labelled, read_spectra
+from drivers.files import read_spectra, read_study
 from drivers.sources.registry import inspect_source, open_source, source_axis
 from drivers.sources.simulator import simulate_batch, simulate_truth
 from drivers.sources.source import BatchEnds, BatchStarts, Exhausted, Scan, Waiting
@@ -121,7 +121,7 @@ def test_a_dead_detector_is_named(tmp_path):
 
 def test_simulate_writes_files_that_read_back_and_spares_other_files(elucut, tmp_path):
     elucut("simulate", "-o", tmp_path, "--batches", 2)
-    table = read_labelled([tmp_path / "spectra.csv"], tmp_path / "hplc.csv", ["salviol_b"])
+    table = read_study([tmp_path / "spectra.csv"], tmp_path / "hplc.csv", ["salviol_b"]).results
     assert list(table.batch_rows()) == ["S001", "S002"]
     assert table.references["salviol_b"][:30] == pytest.approx(simulate_batch(1).references["salviol_b"][:30])
     assert set(read_spectra([tmp_path / "online.csv"]).batch) == {"S003"}

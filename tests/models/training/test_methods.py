@@ -13,7 +13,7 @@ from sklearn.gaussian_process.kernels import DotProduct, Matern
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
-from drivers.files import read_labelled
+from drivers.files import read_study
 from models.inference.smoothing import smooth, smoothing_weights
 from models.training.bands import pixel_noise
 from models.training.calibration import Calibration, split
@@ -73,7 +73,7 @@ def test_pcr_agrees_with_scikit_learn(columns):
 
 
 def test_pls_gives_the_published_errors_on_gasoline(shared):
-    table = read_labelled([shared / "data/gasoline/spectra.csv"], None, ["octane"])
+    table = read_study([shared / "data/gasoline/spectra.csv"], None, ["octane"]).results
     x, y = table.absorbance, table.references["octane"][:, None]
     tested = rms(predict_sizes(pls, x[:50], y[:50], x[50:], 5) - y[50:])
     left_out = rms(cross_predict(pls, x[:50], y[:50], list(np.eye(50, dtype=bool)), 3) - y[:50])
@@ -152,7 +152,7 @@ def test_auto_leaves_the_gaussian_process_when_two_pixels_hold_the_answer():
 def test_the_error_on_the_reference_column_meets_its_targets(shared, method, limits):
     folder = shared / "data/column"
     labelled, true = (
-        read_labelled([folder / "spectra.csv"], folder / name, ["salviol_b"]) for name in ("hplc.csv", "truth.csv")
+        read_study([folder / "spectra.csv"], folder / name, ["salviol_b"]).results for name in ("hplc.csv", "truth.csv")
     )
     labelled, true = calibration_of(labelled), calibration_of(true)
     for size, limit in zip((2, 6), limits, strict=True):
@@ -162,7 +162,7 @@ def test_the_error_on_the_reference_column_meets_its_targets(shared, method, lim
 
 
 def test_auto_matches_tuned_pls_on_the_reservoir(shared):
-    table = read_labelled([shared / "data/reservoir/spectra.csv"], None, ["TFe_mgL", "depth_m"])
+    table = read_study([shared / "data/reservoir/spectra.csv"], None, ["TFe_mgL", "depth_m"]).results
     days = calibration_of(table, "TFe_mgL", np.isfinite(table.references["TFe_mgL"]))
     fit = fit_methods(["auto"], days.take(days.batch % 2 == 0), Options())["auto"]
     assert error_of(fit, days.take(days.batch % 2 == 1)) <= 1.034

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drivers.files import read_labelled
+from drivers.files import read_study
 from drivers.sources.simulator import simulate_batch
 from models.evaluation.drift import ALLOWANCE, LIMIT, Pair, assess
 from models.inference.predict import read_table
@@ -89,7 +89,7 @@ def test_healthy_simulated_batches_stay_quiet(model, target):
 def test_healthy_batches_of_another_plant_stay_quiet(shared, trained):
     folder = shared / "data/column"
     loaded = load_model(trained(folder / "three_batches_spectra.csv", "--labels", folder / "three_batches_hplc.csv"))
-    table = read_labelled([folder / "spectra.csv"], folder / "hplc.csv", ["salviol_b"])
+    table = read_study([folder / "spectra.csv"], folder / "hplc.csv", ["salviol_b"]).results
     unseen = {name: pairs for name, pairs in pairs_of(loaded, table).items() if name not in loaded.batches}
     assert len(unseen) == 21
     assert not ever_biased(assess(loaded.targets[0], unseen))

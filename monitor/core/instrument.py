@@ -1,0 +1,24 @@
+"""Whether the spectrometer is still the one that the model was made for. If not, an operator must answer for it."""
+
+from drivers.sources.source import Scan
+from models.cut import Doubt, Phase
+from models.inference.axis_shift import ShiftEvidence
+from models.reading import Reading
+from models.reasons import Why
+from monitor.core.messages import Effect
+from monitor.core.state import State, ask_rules
+
+
+def watch_instrument(state: State, effects: list[Effect], scan: Scan, reading: Reading, shift: ShiftEvidence) -> State:
+    """Before the rules see the scan, so that it cannot open the valve."""
+    if scan.instrument and (scan.instrument != state.instrument or not state.model_instrument):
+        state = state.but(instrument=scan.instrument, model_instrument=state.model_instrument or scan.instrument)
+    # Where the model knows no mixtures, only the pool is surely neither feed nor wash.
+    if shift.scans and (model := state.in_use) and state.cut.undecided and (reading.mixture or state.cut.collect):
+        state = state.but(shift=state.shift + shift)
+        has_moved = state.shift.is_beyond(model.allowed_shift_nm)
+        if has_moved is not None and has_moved != bool(state.axis_moved):
+            state = state.but(axis_moved=Why.AXIS_MOVED(shift_nm=state.shift.shift_nm) if has_moved else None)
+    if (misfit := state.unanswered_misfit) and state.cut.phase is not Phase.SUSPENDED:
+        return ask_rules(state, effects, Doubt(state.now_s, misfit))
+    return state
