@@ -37,6 +37,9 @@ def take_fingerprints(axis: Floats, batches: list[Floats]) -> Fingerprints:
     pixels = np.unique(np.linspace(0, len(axis) - 1, PIXELS + 2).astype(int)[1:-1])
     chosen, count = [], max(MOST_SCANS // len(batches), SCANS_OF_A_BATCH)
     for scans in (batch[:, pixels] for batch in batches):
+        scans = scans[np.isfinite(scans).all(axis=1)]
+        if not len(scans):
+            continue
         stronger = scans[np.ptp(scans, axis=1) >= np.median(np.ptp(scans, axis=1))]
         chosen.append(stronger[np.unique(np.arange(count) * len(stronger) // count)])
-    return Fingerprints(axis=axis[pixels], absorbance=np.vstack(chosen).round(7))
+    return Fingerprints(axis=axis[pixels], absorbance=np.vstack(chosen or [0 * pixels]).round(7))

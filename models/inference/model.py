@@ -143,8 +143,7 @@ class Model(Part):
 
     def as_trained(self, axis: Floats, absorbance: Floats) -> Floats:
         """Scans on the model's axis, and as the spectrometer of its training would have seen them."""
-        absorbance = resample(axis, absorbance, self.axis)
-        return self.transfer.apply(self.axis, absorbance) if self.transfer else absorbance
+        return (self.transfer.apply if self.transfer else resample)(axis, absorbance, self.axis)
 
     @property
     def unfit_to_cut(self) -> str | None:

@@ -1,7 +1,7 @@
 """The building blocks of the model file: frozen records and arrays that are checked as they are read."""
 
 from functools import partial
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
@@ -14,6 +14,10 @@ LARGEST = 1e30  # so that no product of a stored number and a spectrum can overf
 
 class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def but(self, **changes: object) -> Self:
+        """A checked copy. pydantic's own would carry over what was cached, such as a model's digest."""
+        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
 
 
 def _checked(dimensions: int, numbers: Any) -> Floats:

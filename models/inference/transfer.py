@@ -9,8 +9,7 @@ class Transfer(Part):
     shift_nm: Number  # how much further along its axis the unit sees a band
     gain: Positive  # the unit's response against the old one's
     offset: Vector  # what is then still to be taken from each pixel
+    covered_nm: tuple[Number, Number]  # of the unit's axis: past these ends, its last pixel serves
 
-    def apply(self, axis: Floats, absorbance: Floats) -> Floats:
-        """Past the ends of the axis, the last pixel serves."""
-        seen_at = (axis + self.shift_nm).clip(axis[0], axis[-1])
-        return resample(axis, absorbance, seen_at, partly=True) / self.gain - self.offset
+    def apply(self, axis: Floats, absorbance: Floats, onto: Floats) -> Floats:
+        return resample(axis, absorbance, (onto + self.shift_nm).clip(*self.covered_nm)) / self.gain - self.offset

@@ -55,7 +55,7 @@ def fit_course(axis: Floats, absorbance: Floats, product: Floats, time_min: Floa
     risen = (rows[product[rows] >= 2 * FOOT * product[rows[0]]] for rows in fronts)
     scatter = np.median([max(found.distance for found in course.mixtures(absorbance[rows])) for rows in risen])
     tolerance *= max(SCATTERS * float(scatter), 1)
-    return course.model_copy(update={"tolerance": tolerance}) if tolerance <= MOST_TOLERANCE else None
+    return course.but(tolerance=tolerance) if tolerance <= MOST_TOLERANCE else None
 
 
 def _projection(axis: Floats, absorbance: Floats) -> Floats:

@@ -68,13 +68,10 @@ def _conclude(validation: Validation, odd_batch: Suspect | None) -> Training:
     suspects = [*filter(None, [odd_batch]), *suspects_of(validation, models[-1])]
     left_out = read_left_out(validation, models, suspects)
     shifts_nm = [shift_of_batch_nm(models[fold], *batch) for fold, batch in left_out.spectra_and_readings]
-    model = Model(
-        **dict(models[-1])
-        | {
-            "purity_reach": _purity_reach(validation),
-            "sampling_points": sampling_points(validation.lesson) if final.course else None,
-            "largest_shift_nm": max((abs(shift) for shift in shifts_nm if shift is not None), default=None),
-        }
+    model = models[-1].but(
+        purity_reach=_purity_reach(validation),
+        sampling_points=sampling_points(validation.lesson) if final.course else None,
+        largest_shift_nm=max((abs(shift) for shift in shifts_nm if shift is not None), default=None),
     )
     rows = validation.scored(0)
     folds = [out[rows] for out in dataset.folds]

@@ -10,7 +10,6 @@ import numpy as np
 from models.inference.guard import Guard
 from models.inference.mixture import Course
 from models.inference.model import Interval, Target
-from models.inference.predictor import Predictor
 from models.reading import SOLIDS
 from models.spectrum import Floats
 from models.training.calibration import Fit, Indices, Mask
@@ -61,7 +60,7 @@ def learn(lesson: Lesson, axis: Floats, options: Options) -> Learnt:
         ranges.append((calibration.values.min(), calibration.values.max()))
         if target and name == SOLIDS and options.method not in AS_PUBLISHED:
             own, impurities = found[options.method], fit_impurities(lesson, axis, target)
-            fits[-1][options.method] = replace(own, predictor=Predictor(**dict(own.predictor, impurities=impurities)))
+            fits[-1][options.method] = replace(own, predictor=own.predictor.but(impurities=impurities))
     course = fit_course(axis, spectra.absorbance, lesson.references[:, 0], spectra.time_min, spectra.batch)
     highest = (spectra.then(lesson.scans.singles) if lesson.scans else spectra).absorbance.max(axis=0)
     return Learnt(axis, tuple(fits), tuple(ranges), highest, lesson.guard, course)

@@ -36,8 +36,7 @@ class ModelsCompared:
 def compare(
     old: str, new: str, inputs: Inputs, rules: CutRules | None, rulings: Rulings = NO_RULINGS
 ) -> ModelsCompared:
-    """Each model is a file or, of the journal's, a digest, "current" or "previous"."""
-    models = [_model(name, inputs.journal) for name in (old, new)]
+    models = [find_model(name, inputs.journal) for name in (old, new)]
     for model in models:
         rules = rules and rules.for_targets([target.name for target in model.targets])
     level = float(f"{USUAL_LEVEL * models[0].targets[0].calibrated_range[1]:.2g}")
@@ -63,7 +62,8 @@ def compare(
     return ModelsCompared(sides, rules, prefer(sides, batches, findings), batches, drawn, notes)
 
 
-def _model(name: str, journal: Path | None) -> Model:
+def find_model(name: str, journal: Path | None) -> Model:
+    """A file or, of the journal's models, a digest, "current" or "previous"."""
     if journal is None or Path(name).suffix or Path(name).is_file():
         return load_model(Path(name))
     from monitor.journal.store import opened

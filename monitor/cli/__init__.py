@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": "Run one simulated batch from end to end.",
     "simulate": "Write simulated batches to try things on.",
     "train": "Build and validate a model from labelled batches.",
+    "adapt": "Carry a model over to another spectrometer.",
     "predict": "Apply a model to spectra.",
     "replay": "Show where a model would have cut recorded batches.",
     "compare": "Replay past batches through two models.",

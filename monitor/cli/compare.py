@@ -16,9 +16,7 @@ from monitor.api.inputs import sort_inputs
 from monitor.api.replay import cut_rules
 from monitor.cli import replay
 from monitor.cli.console import check_outputs, note, print_table
-from monitor.cli.options import ChosenBatches, CutFile, Drop, Keep, LastBatches, Start, Stop
-
-MODEL_HELP = 'A model file; or of the journal\'s models a digest, "current" or "previous".'
+from monitor.cli.options import MODEL_HELP, ChosenBatches, CutFile, Drop, Keep, LastBatches, Start, Stop
 
 COLUMNS = (
     ("batch", "batch", ""),

@@ -9,6 +9,7 @@ from typer import Option
 
 from models.errors import InputError
 
+MODEL_HELP = 'A model file; or of the journal\'s models a digest, "current" or "previous".'
 DEFAULT_SETTINGS = Path("elucut.toml")
 SettingsFile = Annotated[Path, Option("--config", "-c", envvar="ELUCUT_CONFIG", help="The settings file.")]
 ChosenBatches = Annotated[list[str] | None, Option("--batch", help="Only this batch of a journal; may be repeated.")]

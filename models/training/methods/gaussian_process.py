@@ -59,9 +59,7 @@ def _average(fits: Sequence[Fit], merits: Floats) -> Fit:
         intercept=sum(share * fit.predictor.intercept for share, fit in parts),
         weights=np.sum([share * np.asarray(fit.predictor.weights) for share, fit in parts], axis=0),
         kernels=tuple(
-            Kernel(**dict(kernel, weights=share * kernel.weights))
-            for share, fit in parts
-            for kernel in fit.predictor.kernels
+            kernel.but(weights=share * kernel.weights) for share, fit in parts for kernel in fit.predictor.kernels
         ),
     )
     description = " + ".join(f"{share:.0%} ({fit.description})" for share, fit in parts)

@@ -1,0 +1,55 @@
+"""An old model and a bridging batch in, a model for the spectrometer as it now is out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from drivers.files import TOLERANCE_MIN, read_spectra, read_study
+from drivers.files.lab.results import join_units
+from drivers.files.text.cells import NotFoundError
+from models.errors import InputError
+from models.inference.model import Model
+from models.spectrum import Study
+from models.training.adapt import Adaptation, adapt
+from models.training.options import Options
+from monitor.api.inputs import Inputs
+from monitor.api.notes import taking_notes
+
+
+@dataclass(frozen=True)
+class Adapted:
+    adaptation: Adaptation
+    notes: Sequence[str]
+
+
+def adapt_model(old: Model, inputs: Inputs, options: Options, tolerance_min: float = TOLERANCE_MIN) -> Adapted:
+    """Of a journal's batches, the latest with results serves unless others are chosen."""
+    names = [target.name for target in old.targets]
+
+    def read_files(files: list[Path]) -> Study:
+        def read(targets: Sequence[str]) -> Study | NotFoundError:
+            try:
+                return read_study(files, inputs.labels, targets, inputs.quantity, tolerance_min)
+            except NotFoundError as error:
+                return error
+
+        study = read(names)
+        study = read(names[:1]) if isinstance(study, NotFoundError) and names[1:] else study
+        if isinstance(study, Study):
+            return study
+        if inputs.labels:
+            raise study
+        scans = read_spectra(files, inputs.quantity)
+        return Study(replace(scans.take([]), references={}), scans)
+
+    inputs = inputs if inputs.batches or inputs.last else replace(inputs, last=1)
+    study, optics = inputs.study(read_files, names, None)
+    with taking_notes() as notes:
+        notes += study.results.notes
+        if optics and old.optics and optics != old.optics:
+            raise InputError(
+                f"the model was trained {old.optics}, but the batch was recorded {optics}: train a new one"
+            )
+        units = {target.name: target.unit for target in old.targets if target.unit}
+        join_units([("the model", units), ("the laboratory", study.results.units)])
+        return Adapted(adapt(old, study, options), notes)
