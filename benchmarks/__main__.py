@@ -7,6 +7,8 @@ from pathlib import Path
 
 TOPICS = (
     "accuracy",
+    "few_results",
+    "transfer",
     "cuts",
     "agreement",
     "reading",

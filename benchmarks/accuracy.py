@@ -11,6 +11,7 @@ from benchmarks.rivals import product_window, simulated, tuned_pls
 from drivers.files import read_study
 from drivers.sources.simulator import simulate_truth
 from models.inference.predict import read_table
+from models.spectrum import Study
 from models.training.options import Options
 from models.training.train import train
 
@@ -76,7 +77,7 @@ def _ours(table, target, truth, splits, method):
     errors, inside = [], []
     for training in splits:
         options = Options((target,), method, compare_paper=False)
-        model = train(table.take(np.flatnonzero(training)), options).model
+        model = train(Study(table.take(np.flatnonzero(training))), options).model
         readings = read_table(model, table.take(np.flatnonzero(~training)))
         value, low, high = np.array([(r.product.value, r.product.low, r.product.high) for r in readings]).T
         laboratory = table.references[target][~training]

@@ -10,10 +10,11 @@ import numpy as np
 from benchmarks.harness import Row
 from drivers.files import read_study
 from drivers.sources.simulator import simulate_batch
-from models.evaluation.drift import LIMIT, Pair, assess
+from models.evaluation.drift import LIMIT, assess
+from models.evaluation.pairs import Pair
 from models.inference.model import Model
 from models.inference.predict import read_table
-from models.spectrum import SpectraTable
+from models.spectrum import SpectraTable, Study
 from models.training.options import Options
 from models.training.train import train
 from monitor.lab.tables import one_table
@@ -38,7 +39,9 @@ def _rows(plant: str, batches: Sequence[SpectraTable]) -> Iterator[Row]:
     lives: dict[tuple[float, str], list[tuple[int, bool]]] = {}
     for count in TRAINING_BATCHES:
         shuffled = [batches[at] for at in random.permutation(len(batches))]
-        model = train(one_table((Path(plant), batch) for batch in shuffled[:count]), Options(compare_paper=False)).model
+        model = train(
+            Study(one_table((Path(plant), batch) for batch in shuffled[:count])), Options(compare_paper=False)
+        ).model
         for loss in 0, *LOSSES:
             pairs = [_pairs(model, batch, loss) for batch in shuffled[count : count + 20 if loss else None]]
             for sampling, samples in SAMPLINGS.items():

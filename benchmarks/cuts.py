@@ -24,9 +24,9 @@ from drivers.files import read_study, write_spectra
 from drivers.sources.simulator import simulate_batch, simulate_truth
 from models.cut import CutRules
 from models.evaluation.replay import Outcome
-from models.evaluation.scoring import Run, score
+from models.evaluation.scoring import Run, runs_of, score
 from models.spectrum import SpectraTable
-from monitor.api.replay import load_batches, read_runs
+from monitor.api.replay import load_batches, read_batch
 from monitor.model_file import load_model
 
 RULES = CutRules(start=1.0, stop=1.0)
@@ -98,7 +98,7 @@ def _train(folder: Path, spectra: Path, labels: Path, method: str, *options: str
 
 def _runs(folder: Path, spectra: Path, labels: Path, online: list[SpectraTable], *method: str) -> list[Run]:
     model = load_model(_train(folder, spectra, labels, *method))
-    return [read_runs(model, table)[0] for table in online]
+    return [runs_of(table, read_batch(model, table), "salviol_b")[0] for table in online]
 
 
 def _smoothed(table: SpectraTable) -> np.ndarray:
@@ -146,7 +146,7 @@ def _accuracy(ours: dict[str, list[Run]], rivals: dict[str, list[np.ndarray]]) -
         outcomes = [(one, one.replay(RULES)) for one in runs]
         unclean = sum(not outcome.clean for _, outcome in outcomes)
         purity = [outcome.pool.purity - score(RULES, one, outcome).label_purity for one, outcome in outcomes]
-        target = "2 points" if method == "auto" else ""
+        target = "1.2 points" if method == "auto" else ""
         rows.append(Row(f"Runs without one start and one stop, `{method}`", unclean, "of 6", target="0"))
         rows.append(Row(f"Mean error of pool purity, `{method}`", 100 * np.abs(purity).mean(), "points", target=target))
     return rows

@@ -22,7 +22,7 @@ from models.evaluation.replay import Outcome, replay_batch
 from models.inference.model import Model
 from models.inference.predict import read_table
 from models.rows import stacked
-from models.spectrum import SpectraTable
+from models.spectrum import SpectraTable, Study
 from models.training.options import Options
 from models.training.train import train
 
@@ -122,7 +122,7 @@ def random_batch(sort: str, seed: int) -> tuple[SpectraTable, Expected]:
 
 def simulated_model(first_seed: int) -> Model:
     joined = stacked([simulate_batch(first_seed + number) for number in range(3)])
-    return train(joined, Options(compare_paper=False)).model
+    return train(Study(joined), Options(compare_paper=False)).model
 
 
 def trial(model: Model, sort: str, seed: int) -> str:

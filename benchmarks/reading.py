@@ -12,7 +12,7 @@ from benchmarks.harness import Row, seconds
 from benchmarks.rivals import simulated
 from models.inference.predict import read
 from models.resample import resample
-from models.spectrum import SpectraTable, Spectrum
+from models.spectrum import SpectraTable, Spectrum, Study
 from models.training.options import Options
 from models.training.train import train
 
@@ -27,7 +27,7 @@ def run(data: Path | None) -> list[Row]:
         scans = _with_pixels(simulated([99], interval_s=60), pixels).absorbance[:SCANS]
         theirs = _peer_us(table, scans)
         for method in ("stepwise", "auto"):
-            model = train(table, Options(method=method, compare_paper=False)).model
+            model = train(Study(table), Options(method=method, compare_paper=False)).model
             work = f"one scan to a reading, {method}, {batches} batches, {pixels} pixels"
             rows.append(Row(work, _our_us(model, table.axis, scans), "us", theirs, "chemotools", "10 times faster"))
     return rows

@@ -4,6 +4,7 @@ import pytest
 
 from drivers.sources.simulator import simulate_batch
 from models.rows import stacked
+from models.spectrum import Study
 from models.training.options import Options
 from models.training.train import train
 
@@ -33,9 +34,9 @@ def unseen():
 
 @pytest.fixture(scope="session")
 def default(three):
-    return train(three, Options())
+    return train(Study(three), Options())
 
 
 @pytest.fixture(scope="session")
 def auto(three):
-    return train(three, Options(targets=BOTH, method="auto", compare_paper=False))
+    return train(Study(three), Options(targets=BOTH, method="auto", compare_paper=False))

@@ -91,7 +91,10 @@ def strays(target: Target, measured: Floats, predicted: Floats) -> NDArray[np.bo
     """Among results in order of time, those far from a model's readings while the rest, and a neighbour, agree."""
     if len(measured) < 3:
         return np.zeros(len(measured), dtype=bool)
-    errors, reach = np.abs(measured - predicted), target.interval.reach(predicted) + np.finfo(float).eps
+    errors, reach = (
+        np.abs(measured - predicted),
+        target.interval.reach(np.minimum(measured, predicted)) + np.finfo(float).eps,
+    )
     typical = np.quantile(errors / reach, TYPICAL, method="lower")
     far = errors > np.maximum(reach * max(FAR * typical, REACHES), MATERIAL * np.ptp(target.calibrated_range))
     # Three in a row are no slip: there the model is wrong, as it is on a look-alike.

@@ -1,6 +1,6 @@
 """The rows that a method learns from, how they are split into folds, and what a method hands back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -15,6 +15,7 @@ from models.training.metrics import rms
 Mask: TypeAlias = NDArray[np.bool_]
 Indices: TypeAlias = NDArray[np.intp]
 
+BY_ROW = ("absorbance", "values", "batch", "companions")
 FOLDS = 5
 STRETCHES_PER_FOLD = 4
 TALL_AU = 2.0
@@ -42,14 +43,22 @@ class Calibration:
     batch: Indices
     companions: Floats  # the other targets' values, a column each, NaN where there is none
     scan_noise: Floats | None = None  # of each pixel in one scan, where the rows are means of several
+    from_elutions: bool = False  # known from their scans, though no row be nearly blank
 
     def take(self, rows: Mask | Indices) -> "Calibration":
-        absorbance, companions = self.absorbance[rows], self.companions[rows]
-        return Calibration(self.axis, absorbance, self.values[rows], self.batch[rows], companions, self.scan_noise)
+        return replace(self, **{name: getattr(self, name)[rows] for name in BY_ROW})
 
     @cached_property
     def noise(self) -> Floats:
         return pixel_noise(self.absorbance) if self.scan_noise is None else self.scan_noise
+
+    @cached_property
+    def as_single_scans(self) -> "Calibration":
+        """Means with a scan's noise put back, for a method that would otherwise count on quieter scans than it gets."""
+        if not self.from_elutions:
+            return self
+        noise = np.random.default_rng(0).standard_normal(self.absorbance.shape) * self.noise
+        return replace(self, absorbance=self.absorbance + noise)
 
     def window(self, bands: Floats, noisiest: float) -> Mask:
         """The bands worth reading: those within `noisiest` times the median noise that will not saturate first.

@@ -20,7 +20,7 @@ def is_nearly_blank(strengths: Floats) -> bool:
 def is_elution(calibration: Calibration) -> bool:
     pixels = len(calibration.axis)
     strengths = (calibration.absorbance @ quiet(triangles(pixels, 64), calibration)).std(axis=1)
-    return pixels >= FEWEST_PIXELS and is_nearly_blank(strengths)
+    return pixels >= FEWEST_PIXELS and (calibration.from_elutions or is_nearly_blank(strengths))
 
 
 def mixture_components(calibration: Calibration) -> Floats:

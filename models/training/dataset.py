@@ -54,7 +54,8 @@ class Dataset:
 
     def calibration(self, target: int, rows: Mask) -> Calibration:
         values, companions = self.references[:, target], np.delete(self.references, target, axis=1)
-        return Calibration(self.table.axis, self.table.absorbance, values, self.batch, companions).take(rows)
+        whole = Calibration(self.table.axis, self.table.absorbance, values, self.batch, companions)
+        return replace(whole, from_elutions=bool(self.scans and self.scans.means.batch.size)).take(rows)
 
 
 def lay_out(study: Study, options: Options, set_aside: Sequence[str] = ()) -> Dataset:

@@ -62,6 +62,7 @@ class Curve:
     covariance: Floats
     laboratory: tuple[float, float]  # its error's variance at zero, and that in proportion to the value
     left_out: Floats  # for each result, what the others made of it
+    left_out_deviations: Floats
     known: Mask  # where it rests on results, and not on a guess beyond them
 
     @cached_property
@@ -130,6 +131,7 @@ class Elutions:
             covariance=top**2 * (prior - towards @ inverse @ towards.T),
             laboratory=(top**2 * variances[-2], variances[-1]),
             left_out=top * (y - weights / inverse.diagonal())[measured],
+            left_out_deviations=top / np.sqrt(inverse.diagonal()[measured]),
             known=known,
         )
 
@@ -169,12 +171,6 @@ def _beyond_the_foot(curve: Curve, flank: Indices, room: Floats, top: float) -> 
     if not has_ended[outer:].any():
         return flank[:0]
     flank = flank[outer + has_ended[outer:].argmax() :]
-    values = np.minimum(curve.values, room)[flank]
-    holds_product = values > np.maximum(curve.deviations[flank], max(1.5 * FOOT * top, values[0]))
-    return flank[: _valley_before(values, int(holds_product.argmax()))] if holds_product.any() else flank
-
-
-def _valley_before(values: Floats, place: int) -> int:
-    while place and values[place - 1] < values[place]:
-        place -= 1
-    return place
+    room, most = room[flank], np.abs(curve.values[flank]) + 2 * curve.deviations[flank]
+    may_hold_product = np.minimum(room - np.minimum.accumulate(room), most) > 1.5 * FOOT * top
+    return flank[: room[: may_hold_product.argmax()].argmin() + 1] if may_hold_product.any() else flank

@@ -36,7 +36,7 @@ MIXTURE = 3.0  # times the variation seen in the solutes, which is what stands a
 def fit_guard(axis: Floats, absorbance: Floats, groups: ArrayLike | None = None, doubtful: Mask | None = None) -> Guard:
     """Learn from raw, finite spectra and their batches. Those that fail the guard are named and left out.
 
-    Scans that nobody chose may hold many faults, so they come with a mask. Its `doubtful` ones are of batches that
+    Scans that nobody chose may hold many faults. They come in order of time, and with a mask. Its `doubtful` ones are of batches that
     no result vouches for, and are learnt only where they are like the rest.
     """
     edges = band_edges(len(axis), min(BANDS, len(axis)))
@@ -66,13 +66,21 @@ def fit_guard(axis: Floats, absorbance: Floats, groups: ArrayLike | None = None,
         departures = left_out(trusted)
         usual = _usual(np.nan_to_num(departures if doubtful is None else departures[trusted], posinf=0))
         limits = np.maximum(least_limits, MARGINS * usual)
-        normal = (departures <= OUTLIER * limits).all(axis=1)
+        worst = (departures / limits).max(axis=1)
+        normal = worst <= OUTLIER if doubtful is None else ~_episodes(worst, _usual(worst[trusted]))
         if (normal == trusted).all() or not normal.any():
             break
         trusted = normal
     if batches == 1:
         limits *= ONE_BATCH
     return replace(learn(trusted), limits=limits, outliers=tuple(np.flatnonzero(~trusted).tolist()))
+
+
+def _episodes(worst: Floats, usual: Floats) -> Mask:
+    """Scans past the limit, with those around them that are above the usual: a look-alike's flanks would teach it."""
+    raised = ~(worst <= np.minimum(usual, 1))
+    episode = np.cumsum(~raised)
+    return raised & np.isin(episode, episode[~(worst <= 1)])
 
 
 def _usual(values: Floats, percentile: float = 95) -> Floats:

@@ -17,7 +17,7 @@ from models.training.calibration import Calibration, Mask
 from models.training.components import mixture_components
 from models.training.dataset import Dataset
 from models.training.elution_curve import Curve, Elutions, Observed
-from models.training.guard import fit_guard
+from models.training.guard import OUTLIER, fit_guard
 from models.training.methods.kriging import evenly
 from models.training.options import Options
 from models.training.outliers import Expect, expect_from_spectra, odd_spectra, odd_values
@@ -50,7 +50,7 @@ class Lesson:
     def calibration(self, axis: Floats, target: int) -> Calibration:
         values, companions = self.references[:, target], np.delete(self.references, target, axis=1)
         whole = Calibration(axis, self.spectra.absorbance, values, self.spectra.batch, companions, self.scan_noise)
-        return whole.take(np.isfinite(values))
+        return replace(whole, from_elutions=bool(self.curves)).take(np.isfinite(values))
 
 
 def prepare(dataset: Dataset, out: Mask, options: Options) -> Lesson:
@@ -110,7 +110,7 @@ def _sound_scans(dataset: Dataset, rows: Mask) -> tuple[Guard | None, Scans | No
         return None, None, np.zeros((len(dataset.batch), 0)), {}
     seen = singles.then(dataset.timed.take(rows & ~np.isin(dataset.batch, singles.batch)))
     guard = fit_guard(dataset.table.axis, seen.absorbance, seen.batch, seen.batch > dataset.batch.max())
-    known = guard.distances(means.absorbance) <= 1
+    known = guard.distances(means.absorbance) <= OUTLIER
     sound = Scans(singles.take(~np.isin(np.arange(len(singles.batch)), guard.outliers)), means.take(known))
     unknown = means.shares(dataset.batch, dataset.spans_min) * ~known
     spoilt = {
@@ -137,7 +137,9 @@ def _expect_from_curve(estimate: Callable[[Observed], Curve], results: Observed)
         expected = results.shares @ curve.values
         variances = np.vecdot(results.shares @ curve.covariance, results.shares) + curve.laboratory_variance(expected)
         expected[~aside] = curve.left_out.clip(0)
-        return expected, np.sqrt(np.abs(variances))
+        deviations = np.sqrt(np.abs(variances))
+        deviations[~aside] = curve.left_out_deviations
+        return expected, deviations
 
     return expect
 
@@ -148,7 +150,7 @@ def _curves(elutions: Elutions, shares: Floats, references: Floats, names: tuple
     for name, values in zip(names, references.T, strict=True):
         if not np.isfinite(values).any():
             nowhere = np.zeros(shares.shape[1])
-            curves.append(Curve(nowhere, np.diag(nowhere), (0, 0), values[:0], nowhere > 0))
+            curves.append(Curve(nowhere, np.diag(nowhere), (0, 0), values[:0], values[:0], nowhere > 0))
         elif not curves:
             curves.append(elutions.product_curve(_observed(shares, values)))
         elif name == SOLIDS and np.nansum(values - product) > 0:

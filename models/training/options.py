@@ -20,6 +20,9 @@ class Method(StrEnum):
     AUTO = "auto"
 
 
+AS_PUBLISHED = (Method.PAPER, Method.PLS, Method.PCR, Method.MLR)  # with no model of the noise, and none of purity
+
+
 @dataclass(frozen=True)
 class Options:
     targets: tuple[str, ...] = ("salviol_b",)

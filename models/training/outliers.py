@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from models.evaluation.pairs import factor_between
 from models.evaluation.screening import FAR, MATERIAL, MOST_SUSPECT, ROWS_FOR_A_PAIR, TYPICAL, Suspect, most_suspects
 from models.spectrum import Floats
 from models.training.calibration import Calibration, Indices, Mask, split
@@ -58,17 +57,22 @@ def odd_values(values: Floats, expect: Expect) -> dict[int, float]:
     if len(values) < FEWEST_VALUES:
         return {}
     aside = np.zeros(len(values), dtype=bool)
-    for _ in range(ROUNDS):
+    for turn in range(ROUNDS):
         expected, deviations = expect(aside)
         errors = np.abs(values - expected)
-        reach = fit_interval(expected[~aside], values[~aside]).reach(expected) + np.finfo(float).eps
+        reach = fit_interval(expected[~aside], values[~aside]).reach(np.minimum(expected, values)) + np.finfo(float).eps
         typical = reach * np.quantile(errors / reach, TYPICAL)
         harmless = max(MATERIAL * np.ptp(values[~aside]), np.quantile(errors, TYPICAL) * FAR)
         excess = errors / np.maximum(FAR * typical, harmless or np.inf)
         worst = excess[~aside].max()
-        if worst <= PARTNER:
+        material = errors > MATERIAL * np.ptp(values)
+        if not turn and deviations.all() and material.any():
+            # Along a curve, a slip spoils its neighbours' predictions as much as its own. They are the less sure.
+            aside = np.arange(len(values)) == (material * errors / deviations).argmax()
+        elif worst > PARTNER:
+            aside = (aside & (excess > PARTNER)) | (excess > max(PARTNER, worst / 2))
+        else:
             break
-        aside = (aside & (excess > PARTNER)) | (excess > max(PARTNER, worst / 2))
     doubted = np.flatnonzero(aside & (excess > 1) & (errors > FAR * deviations)).tolist()
     believable = len(doubted) <= most_suspects(len(values)) and np.ptp(np.delete(values, doubted))
     return {row: float(expected[row]) for row in doubted} if believable else {}
@@ -87,10 +91,15 @@ def batch_on_another_scale(dataset: Dataset) -> Suspect | None:
         own = calibration.batch == number
         if off[number] < np.log(OTHER_SCALE) / 2 or (~own).sum() < FEWEST_ROWS_IN_FOLD:
             continue
-        predicted = fit_quickly(calibration.take(~own)).predictor.on(calibration.axis)(calibration.absorbance[own])
-        factor = factor_between(calibration.values[own], predicted)
-        if own.sum() > 1 and factor and abs(np.log(factor)) > np.log(OTHER_SCALE):
-            others = float(np.quantile(list(_how_far_off(calibration.take(~own)).values()), 0.9))
+        rest = calibration.take(~own)
+        rest = rest.take(
+            np.delete(np.arange(len(rest.values)), list(odd_values(rest.values, expect_from_spectra(rest))))
+        )
+        predicted = fit_quickly(rest).predictor.on(calibration.axis)(calibration.absorbance[own])
+        logs = _log_factors(calibration.values[own], predicted)
+        if len(logs) > 1 and np.quantile(logs * np.sign(logs.sum()), 1 / 3, method="lower") > np.log(OTHER_SCALE):
+            factor = float(np.exp(np.median(logs)))
+            others = float(np.quantile(list(_how_far_off(rest).values()), 0.9))
             found.append((others / abs(np.log(factor)), number, factor))
     if not found or min(found)[0] > 1 / STANDS_OUT:
         return None
@@ -108,14 +117,15 @@ def batch_on_another_scale(dataset: Dataset) -> Suspect | None:
 
 
 def _how_far_off(calibration: Calibration) -> dict[int, float]:
-    """For each batch, the log of the usual factor between its higher results and their left-out predictions."""
+    """For each batch, the mean size of the log factor between its higher results and their left-out predictions."""
     values, predicted = calibration.values, np.empty(len(calibration.values))
     for out in split(calibration.batch, fewest_batches=2):
         predicted[out] = fit_quickly(calibration.take(~out)).predictor.on(calibration.axis)(calibration.absorbance[out])
-    off = {}
-    for number in np.unique(calibration.batch).tolist():
-        own = calibration.batch == number
-        higher = own & (values >= values[own].max() / 3) & (values > 0)
-        factor = np.median(predicted[higher] / values[higher]) if higher.any() else 1.0
-        off[number] = abs(float(np.log(max(factor, 1e-3))))
-    return off
+    members = {number: calibration.batch == number for number in np.unique(calibration.batch).tolist()}
+    logs = {number: _log_factors(values[own], predicted[own]) for number, own in members.items()}
+    return {number: float(np.abs(found).mean()) if found.size else 0.0 for number, found in logs.items()}
+
+
+def _log_factors(measured: Floats, predicted: Floats) -> Floats:
+    higher = (predicted >= predicted.max() / 3) & (np.minimum(measured, predicted) > 0)
+    return np.asarray(np.log(predicted[higher] / measured[higher]))

@@ -19,11 +19,10 @@ from models.training.guard import OUTLIER
 from models.training.lesson import Lesson
 from models.training.methods.auto import fit_methods
 from models.training.metrics import figures_of, fit_interval
-from models.training.options import Method, Options
+from models.training.options import AS_PUBLISHED, Method, Options
 from models.training.purity import fit_impurities
 from models.training.scans import Timed
 
-AS_PUBLISHED = (Method.PAPER, Method.PLS, Method.PCR, Method.MLR)  # whoever names one of these expects nothing added
 # Errors within a batch leave out how batches differ, so an interval that rests on them is widened.
 ONE_BATCH = 1.5
 MIXED_ROWS = 1.25  # rows that may come from several batches show some of those differences

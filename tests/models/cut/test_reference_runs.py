@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from benchmarks.mishaps import MISHAPS, ORDINARY, Expected, what_went_wrong
+from models.evaluation.scoring import runs_of
 from models.spectrum import SpectraTable
-from monitor.api.replay import load_batches, read_runs
+from monitor.api.replay import load_batches, read_batch
 from monitor.model_file import load_model
 from tests.models.cut.scenes import RULES
 
@@ -29,7 +30,7 @@ def runs(shared, trained):
     for method in "stepwise", "auto":
         model = load_model(trained(*data, "--target", "salviol_b", "--target", "total_solids", "--method", method))
         table = load_batches(model, sorted(column.glob("online/*.csv")), None, None)
-        found[method] = {run.batch: run for run in read_runs(model, table)}
+        found[method] = {run.batch: run for run in runs_of(table, read_batch(model, table), "salviol_b")}
     return found
 
 
@@ -83,7 +84,8 @@ def test_every_mishap_comes_out_right(shared, trained, method):
         with gzip.open(column / f"mishaps/{row['batch']}.csv.gz", "rt") as stream:
             axis = np.array(next(stream).split(",")[2:], dtype=float)
             numbers = np.loadtxt(stream, delimiter=",", usecols=range(1, len(axis) + 2))
-        (run,) = read_runs(model, SpectraTable(axis, numbers[:, 1:], time_min=numbers[:, 0]))
+        table = SpectraTable(axis, numbers[:, 1:], time_min=numbers[:, 0])
+        (run,) = runs_of(table, read_batch(model, table), "salviol_b")
         pool_min = (float(row["pool_from_min"]), float(row["pool_to_min"])) if row["pool_from_min"] else None
         expected = Expected(row["batch"], pool_min, row["ordinary"] == "true", row["operator_may_decide"] == "true")
         wrong[row["batch"]] = what_went_wrong(expected, run.replay(RULES))

@@ -11,6 +11,7 @@ from models.cut import CutRules
 from models.evaluation.replay import replay_batch
 from models.inference.mixture import NO_COURSE
 from models.inference.predict import read_table
+from models.spectrum import Study
 from models.training.options import Options
 from models.training.train import train
 
@@ -40,7 +41,7 @@ def test_neither_feed_nor_wash_passes_for_the_front_or_the_top(three, with_surge
         spectra = np.vstack([table.absorbance[:, ::4] for table in tables])
         three = replace(three, absorbance=spectra, references={"salviol_b": values})
     table = simulate_batch(12, 60, SURGES)
-    found = stages(train(three, Options(compare_paper=False)).model, table)
+    found = stages(train(Study(three), Options(compare_paper=False)).model, table)
     assert set(found[table.time_min < 30]) == {"", "none"}
     assert {""} < set(found[table.time_min > 136]) <= {"", "none", "tail"}
 
@@ -53,7 +54,7 @@ def test_a_mixture_is_the_same_at_any_strength_and_on_any_baseline(default):
 
 
 def test_rows_with_no_times_teach_no_course(three):
-    model = train(replace(three, time_min=None), Options(compare_paper=False)).model
+    model = train(Study(replace(three, time_min=None)), Options(compare_paper=False)).model
     assert model.course is None
     assert {found.mixture for found in read_table(model, three)} == {None}
 
@@ -61,7 +62,7 @@ def test_rows_with_no_times_teach_no_course(three):
 def test_results_that_miss_the_front_teach_none_either_and_the_verdict_says_so(three):
     values = three.references["salviol_b"]
     on_front = (np.gradient(values) > 0) & (values > 0.2) & (values < 5.5)
-    training = train(three.take(np.flatnonzero(~on_front)), Options(compare_paper=False))
+    training = train(Study(three.take(np.flatnonzero(~on_front))), Options(compare_paper=False))
     assert training.model.course is None
     assert NO_COURSE in training.verdict.remarks
 

@@ -9,7 +9,7 @@ from drivers.sources.simulator import simulate_batch
 from models.cut import CutRules
 from models.reports.document import number
 from models.reports.training import training_report
-from models.spectrum import SpectraTable
+from models.spectrum import SpectraTable, Study
 from models.training.options import Method, Options
 from models.training.train import train
 
@@ -46,7 +46,7 @@ def table():
 
 @pytest.fixture(scope="module")
 def training(table):
-    return train(table, Options(targets=("salviol_b", "total_solids"), test_batches=("C",), unit="g/L"))
+    return train(Study(table), Options(targets=("salviol_b", "total_solids"), test_batches=("C",), unit="g/L"))
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +105,7 @@ def test_a_mistyped_value_is_named_and_ringed():
     table = simulated_table("ABC")
     row = int(table.references["salviol_b"].argmax())
     table.references["salviol_b"][row] *= 10
-    report = training_report(train(table, QUICK), table)
+    report = training_report(train(Study(table), QUICK), table)
     assert table.row_name(row) in words(report).split('id="suspects"')[1].split("<h2")[0]
     rings = next(trace for trace in figures(report)["Predicted against HPLC"]["data"] if trace["name"] == "Suspect")
     assert max(rings["x"]) == pytest.approx(table.references["salviol_b"][row], abs=0.01)
@@ -114,13 +114,13 @@ def test_a_mistyped_value_is_named_and_ringed():
 def test_a_model_without_skill_is_marked_bad():
     table = simulated_table("ABC")
     np.random.default_rng(0).shuffle(table.references["salviol_b"])
-    assert 'class="verdict bad"' in training_report(train(table, QUICK), table)
+    assert 'class="verdict bad"' in training_report(train(Study(table), QUICK), table)
 
 
 def test_loose_samples_on_an_infrared_axis_get_no_elution_curve_and_no_nanometres(browser):
     table = simulated_table("AB")
     table = replace(table, axis=table.axis * 5, batch=None, time_min=None)
-    report = training_report(train(table, replace(QUICK, method=Method.AUTO)), table, CutRules(start=1, stop=1))
+    report = training_report(train(Study(table), replace(QUICK, method=Method.AUTO)), table, CutRules(start=1, stop=1))
     page = browser.show(report)
     assert page.locator(".verdict.caution").count() == 1
     assert page.locator("#elution").count() == 0
@@ -131,6 +131,6 @@ def test_loose_samples_on_an_infrared_axis_get_no_elution_curve_and_no_nanometre
 def test_a_batch_diluted_wrongly_is_pointed_out_in_the_verdict():
     table = simulated_table("ABCD")
     table.absorbance[table.batch_rows()["C"]] *= 3
-    report = training_report(train(table, QUICK), table)
+    report = training_report(train(Study(table), QUICK), table)
     assert "Batch C " in words(report).split("</section>")[0]
     assert sorted(figures(report)["Batches clustered"]["layout"]["xaxis"]["ticktext"]) == list("ABCD")

@@ -8,7 +8,7 @@ from scipy.signal import savgol_filter
 from models.errors import InputError
 from models.inference.model import dump_model
 from models.inference.predict import read_table
-from models.spectrum import SpectraTable
+from models.spectrum import SpectraTable, Study
 from models.training.metrics import rms
 from models.training.options import Method, Options
 from models.training.results import Grade
@@ -19,7 +19,7 @@ BOTH = (PRODUCT, "total_solids")
 
 
 def quick(table, **options):
-    return train(table, Options(compare_paper=False, **options))
+    return train(Study(table), Options(compare_paper=False, **options))
 
 
 def predicted(model, table, target=PRODUCT):
@@ -35,13 +35,17 @@ def coverage(training, table):
     return np.mean([reading.product.low <= value <= reading.product.high for reading, value in pairs])
 
 
+def remarks(training):
+    return [finding.text for finding in training.verdict.findings]
+
+
 def relabelled(table, values):
     return replace(table, references={**table.references, PRODUCT: values})
 
 
 def test_the_reported_error_is_close_to_that_on_new_batches(default, auto, unseen):
     for training in default, auto:
-        assert training.verdict.grade == Grade.SOUND
+        assert training.grade == Grade.SOUND
         assert 0.6 < training.targets[0].validation.rmse / error(training, unseen) < 1.7
 
 
@@ -70,8 +74,8 @@ def test_the_default_run_tries_every_method_and_the_papers_variants(default):
 
 
 def test_a_clearly_better_method_is_recommended(three):
-    remarks = quick(three, method="paper").verdict.remarks
-    assert any(re.match(r"--method \w+ would do clearly better", remark) for remark in remarks)
+    said = remarks(quick(three, method="paper"))
+    assert any(re.match(r"--method \w+ would do clearly better", remark) for remark in said)
 
 
 def test_a_batchs_own_results_play_no_part_in_its_left_out_values(three, default):
@@ -96,7 +100,7 @@ def test_the_same_input_gives_the_same_model(three, auto):
 
 def test_shuffled_results_show_no_skill_with_any_method(three):
     training = quick(relabelled(three, np.random.default_rng(0).permutation(three.references[PRODUCT])))
-    assert training.verdict.grade == Grade.NO_SKILL
+    assert training.grade == Grade.NO_SKILL
     assert "no skill" in training.model.unfit_to_cut
     assert all(result.left_out.r2 < 0.1 for result in training.targets[0].methods)
 
@@ -116,7 +120,7 @@ def test_a_batch_given_again_under_another_name_cannot_vouch_for_itself(batches)
     again = two.batch_rows()[two.batch[0]]
     training = quick(replace(two.take(np.r_[: len(two), again]), batch=two.batch + ("copy",) * len(again)))
     assert dump_model(training.model) == dump_model(quick(two).model)
-    assert f"Batches left out as copies: copy (of {two.batch[0]})." in training.verdict.remarks
+    assert f"Batches left out as copies: copy (of {two.batch[0]})." in remarks(training)
 
 
 def test_bad_rows_are_named_and_do_no_harm(three, auto, unseen):
@@ -132,7 +136,7 @@ def test_bad_rows_are_named_and_do_no_harm(three, auto, unseen):
         map(three.row_name, (top, front, front + 1, 5, 45, 70))
     )
     assert error(training, unseen) < 1.2 * error(auto, unseen)
-    assert any(remark.startswith("Suspect rows left out: 6") for remark in training.verdict.remarks)
+    assert training.grade == Grade.DOUBTFUL
     assert auto.suspects == ()
 
 
@@ -140,7 +144,7 @@ def test_a_slipped_decimal_point_is_found_among_a_dozen_rows(three, unseen):
     few = three.take(np.arange(0, len(three), 9))
     top = few.references[PRODUCT].argsort()[-2]
     training = quick(relabelled(few, few.references[PRODUCT] * np.where(np.arange(len(few)) == top, 10, 1)))
-    assert [suspect.row for suspect in training.suspects] == [top]
+    assert [suspect.rows for suspect in training.suspects] == [(top,)]
     assert error(training, unseen) < 0.3
 
 
@@ -150,7 +154,7 @@ def test_pixels_that_often_saturate_are_left_out_and_reported(three):
     )
     assert training.model.axis[0] > three.axis[0]
     assert training.suspects == ()
-    assert any(remark.startswith("Pixels left out") for remark in training.verdict.remarks)
+    assert any(remark.startswith("Pixels left out") for remark in remarks(training))
 
 
 def test_a_range_narrows_what_a_scan_must_cover(three):

@@ -97,7 +97,7 @@ class Core:
             self.give(Stopping())
         old = self.state
         memory = decode(Memory, StoredMemory.model_validate(old).model_dump_json(by_alias=True))
-        kept = {name: getattr(old, name) for name in ("software", "around", "batch", "batch_names", "targets")}
+        kept = {name: getattr(old, name) for name in ("software", "around", "batch", "batch_names", "in_use")}
         self.state = replace(State(**vars(memory), **kept, settings=old.settings), sample_names=old.sample_names)
         if changes is not None:
             self.state = self.state.but(settings=settings(**changes))
