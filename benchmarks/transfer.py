@@ -4,6 +4,7 @@ The rival is chemotools' piecewise direct standardisation, which is given more: 
 spectrometers. Its window and rank are the best of a few on the test spectra themselves.
 """
 
+import warnings
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -60,7 +61,8 @@ def _compare(model, bridges, unseen, shift_nm, gain):
             PiecewiseDirectStandardization(window, rank).fit(seen.absorbance[five], X_source=batch.absorbance[five])
             for window, rank in product((3, 25), (1, 2))
         )
-        theirs.append(min(rms(model.formulas[0](rival.transform(new.absorbance)) - truth) for rival in rivals))
+        with warnings.catch_warnings(action="ignore"):  # five spectra of one elution hardly have a second rank
+            theirs.append(min(rms(model.formulas[0](rival.transform(new.absorbance)) - truth) for rival in rivals))
     work = f"{shift_nm:+g} nm, {gain - 1:+.0%}, results for {' and '.join(target.name for target in model.targets)}"
     return [
         Row(f"{work}: not adapted", rms(predicted(model, new)[:, 0] - truth) / before, "times"),

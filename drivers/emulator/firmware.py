@@ -112,7 +112,7 @@ class ObpFirmware(Firmware):
     def _get(self, message: int, index: int) -> bytes | None:
         wavelength, nonlinearity = self.detector.wavelength_terms, self.detector.nonlinearity
         answers: dict[int, bytes] = {
-            Message.SERIAL_NUMBER: self.detector.serial_number.encode(),
+            Message.SERIAL_NUMBER: self._bench.detector.serial_number.encode(),
             Message.LONGEST_SERIAL_NUMBER: bytes([obp.IMMEDIATE_BYTES]),
             Message.BAUD: struct.pack("<I", self.baud),
             Message.SCANS: struct.pack("<H", self._scans),
@@ -168,7 +168,7 @@ class Rs232Firmware(Firmware):
             rs232.NONLINEARITY_ORDER_SLOT: len(self.detector.nonlinearity) - 1,
         }
         texts = {slot: f"{number:.7g}" for slot, number in numbers.items()}
-        return {rs232.SERIAL_NUMBER_SLOT: self.detector.serial_number, **texts}
+        return {rs232.SERIAL_NUMBER_SLOT: self._bench.detector.serial_number, **texts}
 
 
 FIRMWARE: dict[str, type[Firmware]] = {"ocean-obp": ObpFirmware, "ocean-rs232": Rs232Firmware}

@@ -6,12 +6,14 @@ import termios
 import threading
 import tty
 from collections import deque
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from config.sources import SimulatorSettings
 from drivers.emulator.bench import Bench
 from drivers.emulator.firmware import FIRMWARE, Glitch
+from drivers.ocean.unit import EMULATED
 from models.errors import InputError
 
 POLL_S = 0.05
@@ -21,9 +23,12 @@ OUTPUT_SPEED = 5  # its place among the terminal's attributes
 class Emulator:
     """Plugged in for the length of a `with` block. What is in the cell, and the truth about it, are on `bench`."""
 
-    def __init__(self, protocol: str, link: Path, plant: SimulatorSettings) -> None:
+    def __init__(self, protocol: str, link: Path, plant: SimulatorSettings, serial_number: str = "") -> None:
         self.link = link
-        self.bench = Bench(FIRMWARE[protocol].detector, plant)
+        detector = FIRMWARE[protocol].detector
+        self.bench = Bench(
+            replace(detector, serial_number=EMULATED + serial_number) if serial_number else detector, plant
+        )
         self.glitches: deque[Glitch] = deque()  # append one to spoil the next spectrum
         self._firmware = FIRMWARE[protocol](self.bench, self.glitches)
         self._unplugging = threading.Event()

@@ -11,6 +11,7 @@ class Finding:
     what: str
     remedy: str = ""
     axis: Floats | None = field(default=None, compare=False, repr=False)
+    instrument: str | None = None  # the serial number
     emulated: bool = False
 
     @classmethod

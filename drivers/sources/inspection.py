@@ -29,8 +29,9 @@ def inspect_folder(settings: FolderSettings) -> Finding:
     if not (exports := [path for path in files if pattern.fullmatch(path.name)]):
         return Finding(False, f"no file in {settings.path} fits {settings.pattern}", "correct `pattern`")
     newest = max(exports, key=lambda path: path.stat().st_mtime)
-    axis = read_spectra([newest], settings.quantity).axis
-    return Finding(True, f"the newest export, {newest.name}, has {_span(axis)}", axis=axis)
+    table = read_spectra([newest], settings.quantity)
+    what = f"the newest export, {newest.name}, has {_span(table.axis)}"
+    return Finding(True, what, axis=table.axis, instrument=table.instrument[0] if table.instrument else None)
 
 
 def _span(axis_nm: Floats) -> str:
@@ -41,7 +42,7 @@ def inspect_instrument(source: InstrumentSource) -> Iterator[Finding]:
     identity, photometer = source.connection.identity(), source.photometer
     corrected = "with" if identity.corrects_nonlinearity else "without"
     what = f"{identity.serial_number} answers: {_span(identity.axis_nm)}, {corrected} nonlinearity correction"
-    yield Finding(True, what, axis=identity.axis_nm, emulated=identity.emulated)
+    yield Finding(True, what, axis=identity.axis_nm, instrument=identity.serial_number, emulated=identity.emulated)
 
     integration_us, level = photometer.find_exposure(dark=None)
     what = f"light fills {level:.0%} of the detector at {integration_us / 1000:.3g} ms"

@@ -89,7 +89,7 @@ def prefer(models: Mapping[str, Model], batches: Sequence[Compared], others: Seq
         name
         for name, other in (("old", "new"), ("new", "old"))
         if models[name].unfit_to_cut
-        or any(_spoils(getattr(batch, name)) and not _spoils(getattr(batch, other)) for batch in batches)
+        or any(_alone_spoils(getattr(batch, name), getattr(batch, other)) for batch in batches)
     ]
     better = closer if not failing else {"old": "new", "new": "old"}[failing[0]] if len(failing) == 1 else None
     findings = [
@@ -110,8 +110,10 @@ def prefer(models: Mapping[str, Model], batches: Sequence[Compared], others: Seq
     )
 
 
-def _spoils(side: Side) -> bool:
-    return gravest(side.findings) is Tone.BAD
+def _alone_spoils(side: Side, other: Side) -> bool:
+    """Where the other had no unfair advantage."""
+    fair = side.trained_on or not other.trained_on
+    return fair and gravest(side.findings) is Tone.BAD and gravest(other.findings) is not Tone.BAD
 
 
 def _closer(models: Mapping[str, Model], batches: Sequence[Compared]) -> tuple[str | None, str]:

@@ -9,7 +9,7 @@ import numpy as np
 from models.evaluation.findings import Finding, Tone, amount, tone_at
 from models.evaluation.profile import share_of_scans
 from models.inference.model import Target
-from models.reading import Reading
+from models.reading import SOLIDS, Reading
 from models.spectrum import Floats, SpectraTable
 
 LARGE_ERROR = 0.075  # of the calibrated range
@@ -47,7 +47,7 @@ def pairs_of(batch: SpectraTable, readings: Sequence[Reading], target: str) -> d
     pairs, fractions = {}, batch.fractions
     time_min = np.full(len(batch), np.nan) if batch.time_min is None else batch.time_min
     for row in np.flatnonzero(np.isfinite(batch.references.get(target, ()))).tolist():
-        if estimate := readings[row].estimates.get(target):
+        if (estimate := readings[row].estimates.get(target)) and (target != SOLIDS or _holds_product(readings[row])):
             measured = float(batch.references[target][row])
             pairs[row] = Pair(batch.row_name(row), time_min[row], measured, estimate.value, readings[row].valid)
     if fractions is None or fractions.time_min is None:
@@ -57,6 +57,11 @@ def pairs_of(batch: SpectraTable, readings: Sequence[Reading], target: str) -> d
             measured = float(fractions.references[target][row])
             pairs[len(batch) + row] = Pair(fractions.row_name(row), fractions.time_min[row], measured, *read)
     return pairs
+
+
+def _holds_product(reading: Reading) -> bool:
+    """Elsewhere total solids decide nothing, and may be sugars, which no ultraviolet model sees."""
+    return reading.product is not None and reading.product.low > 0
 
 
 def believed(pairs: Sequence[Pair]) -> list[Pair]:

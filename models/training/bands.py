@@ -3,6 +3,7 @@
 Widths are shares of the axis, never nanometres, so that every method works on any instrument.
 """
 
+from functools import lru_cache
 from math import comb, sqrt
 
 import numpy as np
@@ -47,6 +48,7 @@ def odd_span(share: float, pixels: int) -> int:
     return span if span >= 5 and pixels >= FEWEST_PIXELS else 1
 
 
+@lru_cache(maxsize=8)
 def smoothed_bands(pixels: int, span: int, most: int) -> tuple[NDArray[np.intp], Floats]:
     """Evenly spaced smoothed pixels, no closer than tells them apart: their centres and their matrix."""
     centres = np.arange(0, pixels, max(span // 9, -(-pixels // most)))

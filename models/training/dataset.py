@@ -18,6 +18,7 @@ from models.training.scans import Scans, Timed, condense
 FEWEST_ROWS = 8
 FEWEST_ROWS_IN_FOLD = 5
 SPARED_BY_SCANS = 2  # of either, where scans show the curve between the results
+MORE_SCANS = 1.25  # times its results, for a batch to have scans between them
 PLENTY = 40  # results of a batch, which leave nothing between them to estimate
 RARE = 0.05  # gaps in at most this share of the rows are those rows' fault, and otherwise the pixel's
 
@@ -71,7 +72,7 @@ def lay_out(study: Study, options: Options, set_aside: Sequence[str] = ()) -> Da
     is_test = _test_rows(table, options.test_batches)
     copies = _copied_batches(table, is_test)
     training = ~is_test & ~_rows_of(table, [*copies, *set_aside]) & ~rulings.dropped(table)
-    scans = study.scans and condense(study.scans, _scanned(names, len(found), options, [*copies, *dropped]), table.axis)
+    scans = study.scans and condense(study.scans, _scanned(study, names, options, [*copies, *dropped]), table.axis)
 
     in_range = _in_range(table.axis, options.axis_range)
     measured = np.abs(table.absorbance) < OFF_SCALE
@@ -99,7 +100,7 @@ def lay_out(study: Study, options: Options, set_aside: Sequence[str] = ()) -> Da
         references=references,
         batch=batch,
         names=names,
-        scans=scans if scans and np.isin(scans.singles.batch, batch[training]).any() else None,
+        scans=scans if scans and scans.singles.batch.size else None,
         is_test=is_test,
         training=training,
         usable=usable,
@@ -111,10 +112,16 @@ def lay_out(study: Study, options: Options, set_aside: Sequence[str] = ()) -> Da
     )
 
 
-def _scanned(names: Sequence[str], labelled: int, options: Options, unwanted: Sequence[str]) -> dict[str, int]:
+def _scanned(study: Study, names: Sequence[str], options: Options, unwanted: Sequence[str]) -> dict[str, int]:
     """The numbers of the batches whose scans are used: the latest with results, then others, and the test batches."""
-    wanted = [name for name in (*names[labelled:], *names[:labelled]) if name not in (*unwanted, *options.test_batches)]
-    return {name: names.index(name) for name in (*wanted[-MOST_BATCHES_SCANNED:], *options.test_batches)}
+    results, scans = study.results.batch_rows(), study.scans.batch_rows() if study.scans else {}
+    moments = {name: sum(not study.results.fraction_min(row) for row in rows) for name, rows in results.items()}
+    useful = [
+        name for name in names if len(scans.get(name, ())) > MORE_SCANS * moments.get(name, 0) and name not in unwanted
+    ]
+    wanted = sorted((name for name in useful if name not in options.test_batches), key=results.__contains__)
+    chosen = *wanted[-MOST_BATCHES_SCANNED:], *(name for name in useful if name in options.test_batches)
+    return {name: names.index(name) for name in chosen}
 
 
 def _whole(spectra: Timed, pixels: Mask) -> Timed:

@@ -36,8 +36,8 @@ MIXTURE = 3.0  # times the variation seen in the solutes, which is what stands a
 def fit_guard(axis: Floats, absorbance: Floats, groups: ArrayLike | None = None, doubtful: Mask | None = None) -> Guard:
     """Learn from raw, finite spectra and their batches. Those that fail the guard are named and left out.
 
-    Scans that nobody chose may hold many faults. They come in order of time, and with a mask. Its `doubtful` ones are of batches that
-    no result vouches for, and are learnt only where they are like the rest.
+    Scans that nobody chose may hold many faults. They come in order of time, and with a mask. Its
+    `doubtful` ones are of batches that no result vouches for, and are learnt only if they are like the rest.
     """
     edges = band_edges(len(axis), min(BANDS, len(axis)))
     centres, bands = band_means(axis, edges), band_means(absorbance, edges)

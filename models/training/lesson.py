@@ -71,7 +71,7 @@ def prepare(dataset: Dataset, out: Mask, options: Options) -> Lesson:
             suspects.pop(row, None)
         return rows & ~np.isin(np.arange(len(rows)), list(suspects))
 
-    scan_noise = pixel_noise(scans.singles.absorbance) if scans else None
+    scan_noise = pixel_noise(scans.singles.absorbance) if scans and (rows & on_curve).any() else None
     elutions = _elutions(table.axis, scans.means, scan_noise) if scans and (rows & on_curve).any() else None
     for target, name in enumerate(options.targets):
         judged = sound() & dataset.labelled(target)
@@ -106,7 +106,7 @@ def _sound_scans(dataset: Dataset, rows: Mask) -> tuple[Guard | None, Scans | No
     without_results = np.arange(dataset.batch.max() + 1, len(dataset.names))
     scans = dataset.scans.of_batches(np.r_[dataset.batch[rows], without_results])
     singles, means = scans.singles, scans.means
-    if (singles.batch > dataset.batch.max()).all():
+    if not singles.batch.size:
         return None, None, np.zeros((len(dataset.batch), 0)), {}
     seen = singles.then(dataset.timed.take(rows & ~np.isin(dataset.batch, singles.batch)))
     guard = fit_guard(dataset.table.axis, seen.absorbance, seen.batch, seen.batch > dataset.batch.max())

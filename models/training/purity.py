@@ -25,14 +25,14 @@ FITTED_FROM = 0.025  # likewise
 FEWEST_POOL_ROWS = 10
 NOISIEST = 1.5  # times the median band's noise, for a band in which the pool hardly absorbs
 SMOOTHING = 4  # bands
-NEIGHBOURS = 5  # in time, through which a parabola is laid
+NEIGHBOURS = 6  # in time, through which a parabola is laid
 
 # In shares of the top of the peak, except for the second.
 LABORATORY_FLOOR = 0.04
 LABORATORY_ERROR = 0.02  # of a value
 BATCH_ERROR = 0.02
-RIDGE = 0.03  # times the variance of one scan's noise
-SHIFT = 0.0003  # of the axis
+RIDGE = 0.1  # times the variance of one scan's noise
+SHIFT = 0.0001  # of the axis
 
 USUAL_PURITY_ERROR = 0.025  # which counts as much as two batches do, since three alone may agree by luck
 

@@ -109,6 +109,7 @@ def _provenance(validation: Validation) -> Provenance:
     spectra = dataset.timed.take(rows)
     if lesson.scans:  # a result's spectrum may be a mean, which no file holds
         spectra = spectra.take(~np.isin(spectra.batch, lesson.scans.singles.batch)).then(lesson.scans.singles)
+        spectra = spectra.take(np.isin(spectra.batch, dataset.batch[rows]))
     parts = dataset.table.axis, spectra.absorbance, dataset.references[rows], dataset.batch[rows]
     instruments = {dataset.table.instrument[row] for row in np.flatnonzero(rows)} if dataset.table.instrument else {""}
     by_batch = [spectra.absorbance[spectra.batch == number] for number in np.unique(spectra.batch)]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from models.inference.axis_shift import allowed_shift_nm, tells_shift
-from models.inference.guard import Departure, band_edges, band_means
+from models.inference.guard import Departure, Guard, band_edges, band_means
 from models.inference.model import Model
 from models.inference.predict import read_table
 from models.inference.transfer import Transfer
@@ -19,6 +19,8 @@ USUAL_GAIN, ANY_GAIN = 0.15, 1.0  # the spread of its log
 SOLIDS_SURER = 2.0  # a look-alike that is taken for product does not change their sum
 NEAR_ZERO = 0.15  # of the top of a calibration
 WORTH_A_BIAS = 9.0  # the fall in chi-squared, for each target
+USUAL_AMOUNT = 3.0  # of one of the guard's shapes, in standard deviations
+ROUNDS = 4
 MANY_UNKNOWN = 0.3  # of the scans: more than bubbles account for
 
 
@@ -59,7 +61,7 @@ def fit_shift(model: Model, scans: SpectraTable) -> Transfer:
     shifts_nm = np.linspace(-1, 1, SHIFTS_TRIED) * max(WIDEST_SHIFT * np.ptp(axis), WIDEST_SHIFT_NM)
     distances = [guard.departures(band_means(seen(one)[stronger], edges))[:, Departure.WHOLE] for one in shifts_nm]
     shift_nm = float(shifts_nm[np.median(distances, axis=1).argmin()])
-    for _ in range(3):
+    for _ in range(ROUNDS):
         absorbance = seen(shift_nm)
         telling = np.array(
             [tells_shift(model, reading) for reading in read_table(model, SpectraTable(axis, absorbance))]
@@ -81,10 +83,24 @@ def fit_correction(
     seen = shifted.apply(scans.axis, scans.absorbance, axis) / gain
     # A unit that takes no blank, as in the near infrared, adds a curve of its own to every spectrum.
     if np.mean(guard.distances(seen) > 1) > MANY_UNKNOWN:
-        unexplained = np.nan_to_num([spectrum - guard.expected(spectrum) for spectrum in seen], posinf=0, neginf=0)
-        transfer = transfer.but(offset=np.median(unexplained, axis=0))
+        transfer = transfer.but(offset=_offset(guard, axis, seen))
         gain, biases = _response(model, spectra, transfer.offset * gain, measured)
     return Correction(transfer.but(gain=gain), biases)
+
+
+def _offset(guard: Guard, axis: Floats, seen: Floats) -> Floats:
+    """What the spectra have in common that is none of the guard's shapes, or far more of one than it has known."""
+    offset = np.zeros(len(axis))
+    for _ in range(ROUNDS):  # the guard sees only bands, so each round takes out part of what is left
+        left = np.nan_to_num([spectrum - guard.expected(spectrum) for spectrum in seen - offset], posinf=0, neginf=0)
+        offset += np.median(left, axis=0)
+        bands = band_means(
+            np.median(np.nan_to_num(seen, posinf=0, neginf=0), axis=0) - offset,
+            band_edges(len(axis), len(guard.centres)),
+        )
+        amounts = np.linalg.lstsq((guard.shapes / guard.noise).T, bands / guard.noise)[0]
+        offset += np.interp(axis, guard.centres, (amounts - amounts.clip(-USUAL_AMOUNT, USUAL_AMOUNT)) @ guard.shapes)
+    return offset
 
 
 def _response(model: Model, spectra: Floats, offset: Floats, measured: Floats) -> tuple[float, Floats]:

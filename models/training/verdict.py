@@ -145,9 +145,7 @@ def _on_data(training: Training, validation: Validation) -> Iterator[Finding]:
         counted = amount(float(rms(errors[np.isfinite(errors)])), product.unit)
         yield _note(f"If what was left out is right, the error in {product.name} is {counted}.")
     if dataset.scans and lesson.scans:
-        taught = (
-            "the guard, the noise and the curve between the results" if lesson.curves else "the guard and the noise"
-        )
+        taught = "the guard, the noise and the curve between the results" if lesson.curves else "the guard"
         offered = dataset.scans.singles.batch[np.isin(dataset.scans.singles.batch, lesson.scans.singles.batch)]
         faults = (
             f", without the {share:.0%} that were unlike the rest"

@@ -18,6 +18,7 @@ from models.errors import InputError
 from models.inference.mixture import NO_COURSE
 from models.inference.model import Model
 from models.inference.predict import read
+from models.reasons import Why
 from models.spectrum import Spectrum
 from monitor.journal import store
 from monitor.outputs import http
@@ -69,6 +70,10 @@ def _running_status(settings: Settings) -> dict[str, Any] | None:
 def _source(settings: Settings, model: Model | None) -> Iterator[Finding]:
     findings = inspect_source(settings.source, settings.state_dir)
     yield from findings
+    known = model.provenance.instruments if model else None
+    for other in {finding.instrument for finding in findings if finding.instrument} - set(known or ()) if known else ():
+        misfit = Why.MODEL_FOR_OTHER_UNIT(instrument=other, known=", ".join(known or ()))
+        yield Finding(False, str(misfit), "make a model for it with `elucut adapt`")
     if model and (axis := source_axis(findings)) is not None:
         try:
             read(model, Spectrum(axis, np.zeros_like(axis)))

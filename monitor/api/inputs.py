@@ -78,7 +78,9 @@ class Inputs:
         notes = [f"From the journal: {sum(counts)} samples of {len(counts)} batches"]
         if optics and (self.files or not all(batch.settings["optics"] for batch in labelled)):
             notes.append(f"Spectra that do not state their optical set-up are taken to be {optics} too")
-        return one_study([*([(self.files[0], read_files(self.files))] if self.files else []), *studies], notes), optics
+        if self.files:
+            studies.append((self.files[0], read_files(self.files)))
+        return one_study(studies, notes), optics
 
 
 def sort_inputs(

@@ -1,6 +1,7 @@
 """`elucut emulate`: an instrument to rehearse an installation on."""
 
 import json
+import re
 import signal
 import sys
 from contextlib import suppress
@@ -11,6 +12,7 @@ import typer
 
 from config.sources import Mishap
 from drivers.emulator import Cell, Emulator, Glitch
+from models.errors import InputError
 from monitor.cli.console import note
 from monitor.cli.simulate import simulated_plant
 
@@ -29,11 +31,16 @@ def command(
     fault: Annotated[
         list[str] | None, typer.Option(help=f"KIND:FROM-TO in minutes of each batch. Kinds: {', '.join(Mishap)}.")
     ] = None,
+    serial: Annotated[str, typer.Option(help="Play another unit: up to six letters or digits.")] = "",
+    shift_nm: Annotated[float, typer.Option(help="How far too high its wavelengths read.")] = 0.0,
 ) -> None:
     """Play a spectrometer whose cell you fill by typing. The settings that reach it go to stdout."""
+    if not re.fullmatch("[A-Za-z0-9]{0,6}", serial):
+        raise InputError(f"--serial is {serial!r}: give up to six letters or digits")
     plant = simulated_plant(seed=seed, speed=speed, faults=fault or ())
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), Emulator(protocol, link, plant) as emulator:
+    with suppress(KeyboardInterrupt), Emulator(protocol, link, plant, serial) as emulator:
+        emulator.bench.shift_nm = shift_nm
         port = json.dumps(str(link.absolute()), ensure_ascii=False)
         print(f'[source]\ndriver = "{protocol}"\nport = {port}\ninterval_s = 1', flush=True)
         note(WORDS)

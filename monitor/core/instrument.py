@@ -19,6 +19,6 @@ def watch_instrument(state: State, effects: list[Effect], scan: Scan, reading: R
         has_moved = state.shift.is_beyond(model.allowed_shift_nm)
         if has_moved is not None and has_moved != bool(state.axis_moved):
             state = state.but(axis_moved=Why.AXIS_MOVED(shift_nm=state.shift.shift_nm) if has_moved else None)
-    if (misfit := state.unanswered_misfit) and state.cut.phase is not Phase.SUSPENDED:
+    if (misfit := state.unanswered_misfit) and (state.cut.phase, state.cut.reason) != (Phase.HELD, misfit):
         return ask_rules(state, effects, Doubt(state.now_s, misfit))
     return state

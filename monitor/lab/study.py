@@ -67,7 +67,7 @@ def _result_rows(table: SpectraTable, targets: Sequence[str]) -> SpectraTable:
                         table.axis, spectrum, **vars(replace(fraction, instrument=table.take(inside[:1]).instrument))
                     )
                 )
-    joined = stacked(parts)
+    joined = stacked([part for part in parts if len(part)] or parts)
     references = {name: joined.references.get(name, np.full(len(joined), np.nan)) for name in targets}
     return replace(joined, references=references, fractions=None)
 

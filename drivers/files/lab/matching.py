@@ -115,9 +115,10 @@ def _by_time(labels: Labels, scans: Rows, pending: list[int], tolerance_min: flo
     if (common := _common_minutes(labels, scans)) is None:
         return []
     label_min, scan_min, on_calendar = common
+    is_time_of_day = labels.clock_s is not None and scans.clock_s is not None and not on_calendar
     label_batch, scan_batch = _batch_keys(labels, scans)
     batch_scans = _grouped(scan_batch, np.argsort(scan_min, kind="stable").tolist(), scan_min)
-    closest: dict[tuple[int, float], tuple[float, int, tuple[int, ...]]] = {}
+    closest: dict[tuple[int, float], tuple[float, int, Match]] = {}
     for batch, mine in _grouped(label_batch, pending, label_min).items():
         rows = np.array(batch_scans.get(batch, []), dtype=np.intp)
         times = scan_min[rows]
@@ -126,22 +127,24 @@ def _by_time(labels: Labels, scans: Rows, pending: list[int], tolerance_min: flo
         window = min(tolerance_min, float(np.median(spacing)) / 5) if spacing.size else tolerance_min / 2
         for row in mine:
             if duration_min := labels.fraction_min(row):
-                near = rows[within_fraction(times, label_min[row], duration_min, tolerance_min)]
+                around, after_min = slice(None), times - label_min[row]
+                after_min = (after_min + DAY_S / 120) % (DAY_S / 60) - DAY_S / 120 if is_time_of_day else after_min
+                near = within_fraction(after_min, 0, duration_min, tolerance_min)
             else:
                 # Found by bisection first, or a result for every scan would take the square of their number.
                 around = slice(*np.searchsorted(times, label_min[row] + np.array([-1, 1]) * (tolerance_min + 1)))
-                near = rows[around][nearest_first(times[around], label_min[row], tolerance_min)]
+                after_min = times[around] - label_min[row]
+                near = nearest_first(after_min, 0, tolerance_min)
             if not near.size:
                 continue
-            _insist_on_one_run(labels, scans, row, near.tolist(), on_calendar)
-            gaps = np.abs(scan_min[near] - label_min[row])
+            found, gaps = rows[around][near], np.abs(after_min[near])
+            _insist_on_one_run(labels, scans, row, found.tolist(), on_calendar)
             # At the ends of a run the window shrinks, since a one-sided average would be biased by the slope.
-            reach = max(gaps.min(), min(window, label_min[row] - times[0], times[-1] - label_min[row]))
-            found = tuple(near[gaps <= max(reach, duration_min / 2) + 1e-3].tolist())
-            claim = (gaps.min(), row, found)
+            reach = max(gaps[0], duration_min / 2, min(window, label_min[row] - times[0], times[-1] - label_min[row]))
+            time_min = float((scan_min if scans.time_min is None else scans.time_min)[found[0]] - after_min[near[0]])
+            claim = gaps[0], row, Match(row, tuple(found[gaps <= reach + 1e-3].tolist()), time_min)
             closest[found[0], duration_min] = min(closest.get((found[0], duration_min), claim), claim)
-    origin_min = scan_min - (scan_min if scans.time_min is None else scans.time_min)
-    return [Match(row, found, float(label_min[row] - origin_min[found[0]])) for _, row, found in closest.values()]
+    return [match for _, _, match in closest.values()]
 
 
 def _grouped(batch: Sequence[str], rows: Iterable[int], minutes: Floats) -> dict[str, list[int]]:

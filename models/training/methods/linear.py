@@ -4,8 +4,9 @@ Each gives the coefficients of every size from one pass over centred, unscaled d
 refitted for each size, which is where a grid search spends its time.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -111,9 +112,10 @@ class _View:
     text: str
 
 
-def _views(calibration: Calibration) -> Iterator[_View]:
+@lru_cache(maxsize=1)  # all three methods ask for the same in turn
+def _views(calibration: Calibration) -> list[_View]:
     """Each smoothing of the whole axis, of its quiet part, and of the stretch that follows the target best."""
-    axis = calibration.axis
+    axis, views = calibration.axis, []
     for span in dict.fromkeys(odd_span(share, len(axis)) for share in SPAN_SHARES):
         centres, bands = smoothed_bands(len(axis), span, most=1024 if span == 1 else 256)
         x, quiet = calibration.absorbance @ bands, calibration.window(bands, NOISIEST)
@@ -123,7 +125,8 @@ def _views(calibration: Calibration) -> Iterator[_View]:
         windows = {window.tobytes(): window for window in (np.ones_like(quiet), quiet, following) if window.any()}
         for window in windows.values():
             text = f"{axis[centres[window][0]]:g} to {axis[centres[window][-1]]:g}, {smoothing_text(span)}"
-            yield _View(x[:, window], bands[:, window], span, text)
+            views.append(_View(x[:, window], bands[:, window], span, text))
+    return views
 
 
 def _tune(regression: Regression, counted: str, calibration: Calibration, y: Floats) -> Fit:

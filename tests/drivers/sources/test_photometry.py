@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -168,3 +169,17 @@ def test_the_check_standard_shows_a_shifted_axis_and_a_changed_response(rig):
     rig.bench.fill(Cell.ELUENT, PEAK_MIN)
     with pytest.raises(SourceError, match="not the standard"):
         rig.source.perform(Action.CHECK_STANDARD)
+
+
+def test_the_check_standard_compares_a_new_unit_with_the_old(rig):
+    rig = rig().zero()
+    rig.perform(Action.STORE_STANDARD, Cell.STANDARD)
+    first = rig.scan().instrument
+    rig.bench.detector = replace(rig.bench.detector, serial_number="EMULATED-2")
+    rig.restart()
+    rig.zero()
+    assert rig.perform(Action.CHECK_STANDARD, Cell.STANDARD).endswith(f"against spectrometer {first}")
+    rig.bench.path, rig.bench.shift_nm = 1.06, 1.0
+    with pytest.raises(SourceError, match=r"axis \+(0\.95|1\.0\d) nm.*response \+[56]\.\d %.*adapt the model"):
+        rig.source.perform(Action.CHECK_STANDARD)
+    assert rig.scan().instrument == "EMULATED-2" != first

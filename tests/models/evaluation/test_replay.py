@@ -46,7 +46,11 @@ def test_json_gives_the_cuts_the_pool_and_their_score(scored):
 
 def test_the_table_shows_the_same_and_leaves_out_what_is_unknown(replay, scored):
     text = replay("online.csv", *LEVELS).stdout
-    assert text.split()[-6:-2] == [scored["batch"], "finished", *(f"{cut:.1f}" for cut in scored["collected_min"][0])]
+    assert text.splitlines()[2].split()[:4] == [
+        scored["batch"],
+        "finished",
+        *(f"{cut:.1f}" for cut in scored["collected_min"][0]),
+    ]
     assert "yield" not in text
 
 
@@ -113,7 +117,7 @@ def test_the_report_draws_each_batch_and_the_choice_of_levels(replay, plant, bro
     replay("spectra.csv", *LEVELS, "--labels", "hplc.csv", "--report", "replay.html")
     page = browser.open(plant / "replay.html")
     text = page.inner_text("main")
-    assert "4 of 4 cut with one start and one stop" in text
+    assert "4 of 4 cut with nothing amiss" in text
     assert "trained on this batch" in text
     assert "Choosing the levels" in text
     assert page.locator(".js-plotly-plot").count() == 5

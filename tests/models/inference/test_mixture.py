@@ -64,7 +64,7 @@ def test_results_that_miss_the_front_teach_none_either_and_the_verdict_says_so(t
     on_front = (np.gradient(values) > 0) & (values > 0.2) & (values < 5.5)
     training = train(Study(three.take(np.flatnonzero(~on_front))), Options(compare_paper=False))
     assert training.model.course is None
-    assert NO_COURSE in training.verdict.remarks
+    assert NO_COURSE in str(training.verdict)
 
 
 @pytest.mark.parametrize("sort", [*ORDINARY, *MISHAPS])

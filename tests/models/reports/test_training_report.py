@@ -13,6 +13,7 @@ from models.spectrum import SpectraTable, Study
 from models.training.options import Method, Options
 from models.training.train import train
 
+RULES = CutRules(start=1, stop=1)
 QUICK = Options(compare_paper=False)
 MARKUP = '</script><img src=x onerror=alert(1)><a href="x">&amp;'
 
@@ -46,12 +47,14 @@ def table():
 
 @pytest.fixture(scope="module")
 def training(table):
-    return train(Study(table), Options(targets=("salviol_b", "total_solids"), test_batches=("C",), unit="g/L"))
+    return train(
+        Study(table), Options(targets=("salviol_b", "total_solids"), test_batches=("C",), unit="g/L", rules=RULES)
+    )
 
 
 @pytest.fixture(scope="module")
-def report(training, table):
-    return training_report(training, table, CutRules(start=1, stop=1))
+def report(training):
+    return training_report(training)
 
 
 def test_the_report_draws_offline_keeps_names_as_text_and_fits_a_tablet_and_paper(browser, training, report):
@@ -96,7 +99,7 @@ def test_levels_add_each_batchs_cuts_and_without_them_the_sweep_remains(training
     above = table.time_min[(np.array(table.batch) == "A") & (table.references["salviol_b"] > 1)]
     assert (pool["x0"], pool["x1"]) == pytest.approx((above[0], above[-1]), abs=8)
     assert "Stop error" in words(report)
-    plain = training_report(training, table)
+    plain = training_report(replace(training, rules=None, cuts=()))
     assert "Stop error" not in words(plain)
     assert "Choosing the levels" in figures(plain)
 
@@ -105,7 +108,7 @@ def test_a_mistyped_value_is_named_and_ringed():
     table = simulated_table("ABC")
     row = int(table.references["salviol_b"].argmax())
     table.references["salviol_b"][row] *= 10
-    report = training_report(train(Study(table), QUICK), table)
+    report = training_report(train(Study(table), QUICK))
     assert table.row_name(row) in words(report).split('id="suspects"')[1].split("<h2")[0]
     rings = next(trace for trace in figures(report)["Predicted against HPLC"]["data"] if trace["name"] == "Suspect")
     assert max(rings["x"]) == pytest.approx(table.references["salviol_b"][row], abs=0.01)
@@ -114,13 +117,13 @@ def test_a_mistyped_value_is_named_and_ringed():
 def test_a_model_without_skill_is_marked_bad():
     table = simulated_table("ABC")
     np.random.default_rng(0).shuffle(table.references["salviol_b"])
-    assert 'class="verdict bad"' in training_report(train(Study(table), QUICK), table)
+    assert 'class="verdict bad"' in training_report(train(Study(table), QUICK))
 
 
 def test_loose_samples_on_an_infrared_axis_get_no_elution_curve_and_no_nanometres(browser):
     table = simulated_table("AB")
     table = replace(table, axis=table.axis * 5, batch=None, time_min=None)
-    report = training_report(train(Study(table), replace(QUICK, method=Method.AUTO)), table, CutRules(start=1, stop=1))
+    report = training_report(train(Study(table), replace(QUICK, method=Method.AUTO, rules=RULES)))
     page = browser.show(report)
     assert page.locator(".verdict.caution").count() == 1
     assert page.locator("#elution").count() == 0
@@ -131,6 +134,6 @@ def test_loose_samples_on_an_infrared_axis_get_no_elution_curve_and_no_nanometre
 def test_a_batch_diluted_wrongly_is_pointed_out_in_the_verdict():
     table = simulated_table("ABCD")
     table.absorbance[table.batch_rows()["C"]] *= 3
-    report = training_report(train(Study(table), QUICK), table)
-    assert "Batch C " in words(report).split("</section>")[0]
+    report = training_report(train(Study(table), QUICK))
+    assert "batch C. Its spectra read 3" in words(report).split("</section>")[0]
     assert sorted(figures(report)["Batches clustered"]["layout"]["xaxis"]["ticktext"]) == list("ABCD")

@@ -68,7 +68,7 @@ def test_a_terminal_gets_a_table(folder):
         ("train spectra.csv -o spectra.csv", "would overwrite spectra.csv"),
         ("train spectra.csv -o new.json --range 300", "LO:HI"),
         ("train spectra.csv -o new.json --dilution 200", "give both --sampling and --path-mm"),
-        ("train spectra.csv -o new.json --start 1", "--start, --stop and --report together"),
+        ("train spectra.csv -o new.json --start 1", "give --start and --stop together"),
         ("predict spectra.csv model.json", "spectra.csv is not a model file"),
     ],
 )

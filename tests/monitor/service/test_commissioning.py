@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
+from config.settings import load_settings
 from monitor.embedded_broker import free_port
 from tests.conftest import ROOT
+from tests.plant import until
 
 
 @pytest.mark.parametrize(
@@ -33,3 +37,24 @@ def test_check_says_everything_that_needs_fixing_and_changes_nothing(elucut, ser
     lines = elucut("check", "--config", broken.config, code=1).stdout.splitlines()
     assert {line.split()[1] for line in lines if line.startswith("FIX")} == {"model", "source", "broker", "state"}
     assert not broken.state_dir.exists()
+
+
+def test_a_replaced_spectrometer_commands_nothing_until_the_model_is_adapted(elucut, live, simulated, tmp_path):
+    plant = live()
+    service, bench = plant.service, plant.emulator.bench
+    service.stop()
+    bench.detector = replace(bench.detector, serial_number="EMULATED-2")
+    service.start()
+    until(lambda: "model_misfit" in service.alarms(), "the alarm")
+    service.do("dark")
+    service.do("blank")
+    assert "the spectrometer is EMULATED-2" in str(service.ask("start", batch="B1").reason)
+
+    bridge = simulated / "online.csv", "--labels", simulated / "online_truth.csv", "--instrument", "EMULATED-2"
+    elucut("adapt", load_settings(service.config).model, *bridge, "-o", tmp_path / "new.json")
+    service.do("load-model", model=str(tmp_path / "new.json"))
+    plant.collect()
+    service.do("end")
+    assert elucut("batch", "verify", "--config", service.config).stdout.startswith("ok")
+    elucut("batch", "report", "--config", service.config, "-o", tmp_path / "record.html")
+    assert "<dt>Spectrometer</dt><dd>EMULATED-2" in (tmp_path / "record.html").read_text()
