@@ -39,15 +39,30 @@ class Figures(Part):
     rows: int | None = None
 
 
+class Plateau(Part):
+    """An error that comes with the peak's other compounds, and grows no further: `reach`, half of it at `level`."""
+
+    reach: Number = Field(ge=0)
+    level: Positive
+
+
 class Interval(Part):
-    """A 95 % interval reaches sqrt(floor² + (relative * value)²) to either side."""
+    """A 95 % interval reaches sqrt(floor² + (relative * value)² + plateau²) to either side."""
 
     floor: Number = Field(ge=0)
     relative: Number = Field(ge=0)
+    plateau: Plateau | None = None
 
     def reach(self, value: Values) -> Values:
-        reach: Values = (self.floor**2 + (self.relative * value) ** 2) ** 0.5
+        square = self.floor**2 + (self.relative * value) ** 2
+        if plateau := self.plateau:
+            square = square + (plateau.reach * value / (abs(value) + plateau.level)) ** 2
+        reach: Values = square**0.5
         return reach
+
+    def times(self, factor: float) -> "Interval":
+        plateau = self.plateau and self.plateau.but(reach=factor * self.plateau.reach)
+        return Interval(floor=factor * self.floor, relative=factor * self.relative, plateau=plateau)
 
 
 class Target(Part):

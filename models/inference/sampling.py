@@ -17,9 +17,6 @@ class SamplingPoint(Part):
     stage: Stage
     height: float = Field(gt=0, le=1)  # as a share of the peak's top
 
-    def __str__(self) -> str:
-        return "the top" if self.stage is Stage.TOP else f"the {self.stage} at {self.height:.0%} of the top"
-
 
 @dataclass(frozen=True)
 class SamplingProgress:

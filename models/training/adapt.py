@@ -14,7 +14,7 @@ from models.evaluation.findings import Finding, Tone, Verdict, amount, gravest, 
 from models.evaluation.pairs import LARGE_ERROR
 from models.evaluation.screening import Suspect, on_suspects, slip, strays
 from models.inference.fingerprints import take_fingerprints
-from models.inference.model import VERSION, Interval, Model, Target
+from models.inference.model import VERSION, Model, Target
 from models.inference.predict import read_table
 from models.spectrum import Floats, SpectraTable, Study
 from models.training.calibration import split
@@ -138,11 +138,11 @@ def _widening(target: Target, measured: Floats, left_out: Floats, was_adapted: b
 
 
 def _widened(target: Target, widening: float) -> Target:
-    figures, interval = target.validation, target.interval
+    figures = target.validation
     r2 = None if figures.r2 is None else 1 - widening**2 * (1 - figures.r2)
     rmse, mae, cv = widening * figures.rmse, widening * figures.mae, figures.cv and widening * figures.cv
     return target.but(
-        interval=Interval(floor=widening * interval.floor, relative=widening * interval.relative),
+        interval=target.interval.times(widening),
         validation=figures.but(rmse=rmse, mae=mae, cv=cv, r2=r2, bias=None),
         has_skill=target.has_skill and (r2 is None or r2 > LEAST_R2),
     )
@@ -160,13 +160,14 @@ def _headline(old: Model, model: Model, tone: Tone) -> str:
 def _findings(old: Model, model: Model, scans: SpectraTable, results: int) -> Iterator[Finding]:
     transfer, product = model.transfer, model.targets[0]
     assert transfer
-    found = f"Against the first spectrometer, the axis is {transfer.shift_nm:+.2f} nm off"
+    moved = f"is {transfer.shift_nm:+.2f} nm off" if transfer.shift_nm else "has not moved"
+    found = f"Against the training batches, the axis {moved}"
     if not results:
         yield Finding(Tone.CAUTION, f"{found}. With no results its response is unknown: give about five with --labels.")
     else:
         tone = tone_at(abs(np.log(transfer.gain)) / np.log(PLAUSIBLE_GAIN))
         cause = "" if tone is Tone.GOOD else " That is a lot: check the cell, the dilution and the results' unit."
-        yield Finding(tone, f"{found} and the response {transfer.gain - 1:+.1%}.{cause}")
+        yield Finding(tone, f"{found}, and the response differs by {transfer.gain - 1:+.1%}.{cause}")
     if 0 < results < FEWEST_RESULTS:
         yield Finding(Tone.CAUTION, "So few results cannot check one another: give about five, from flanks and top.")
     elif results:

@@ -4,11 +4,12 @@ from math import log, sqrt
 
 import numpy as np
 
-from models.inference.model import Figures, Interval
+from models.inference.model import Figures, Interval, Plateau
 from models.spectrum import Floats
 
 COVERAGE = 0.95
 NEAR_COVERAGE = COVERAGE + np.linspace(-0.03, 0.03, 7)
+PLATEAU_LEVEL = 0.1  # of the largest value
 GROWTHS = np.geomspace(1, 30, 10)  # of an interval's width, from zero to the largest value
 
 
@@ -40,19 +41,23 @@ def figures_of(predicted: Floats, reference: Floats) -> Figures:
     )
 
 
-def fit_interval(predicted: Floats, reference: Floats, margin: float = 1.0) -> Interval:
+def fit_interval(predicted: Floats, reference: Floats, margin: float = 1.0, whole_runs: bool = False) -> Interval:
     """From left-out errors: how they grow with the value, and then how far they reach.
 
     The growth is the likeliest for Laplace errors, whose heavy tails keep a few bad rows from deciding it. The errors'
     own quantile assumes nothing but rests on a handful of rows, and the Laplace quantile is the reverse: the reach is
-    the geometric mean of the two.
+    the geometric mean of the two. `whole_runs` of scans are enough to show that errors level off on the peak.
     """
     errors, largest = np.abs(predicted - reference), np.abs(reference).max() or 1
     # Over a tenfold range a laboratory's error always grows, even if these few batches happen not to show it.
     least = GROWTHS[0] if np.abs(reference).min() < largest / 10 else 0
-    growths = np.append(least, GROWTHS) / largest
-    widths = np.hypot(1, np.outer(predicted, growths))
+    growths, level = np.append(least, GROWTHS) / largest, PLATEAU_LEVEL * largest
+    shapes = [Interval(floor=1, relative=growth) for growth in growths]
+    if whole_runs:
+        shapes += [shape.but(plateau=Plateau(reach=reach, level=level)) for shape in shapes for reach in GROWTHS]
+    widths = np.column_stack([shape.reach(predicted) for shape in shapes])
     best = int(((errors[:, None] / widths).mean(axis=0) * np.exp(np.log(widths).mean(axis=0))).argmin())
     scaled = errors / widths[:, best]
-    floor = margin * sqrt(np.quantile(scaled, NEAR_COVERAGE).mean() * scaled.mean() * -log(1 - COVERAGE))
-    return Interval(floor=floor, relative=floor * growths[best])
+    return shapes[best].times(
+        margin * sqrt(np.quantile(scaled, NEAR_COVERAGE).mean() * scaled.mean() * -log(1 - COVERAGE))
+    )

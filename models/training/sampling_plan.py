@@ -1,5 +1,7 @@
 """Where the next batch's samples would teach most, and whether more of them would help."""
 
+from itertools import groupby
+
 import numpy as np
 
 from models.evaluation.findings import Finding, Tone, amount
@@ -48,9 +50,17 @@ def _places(lesson: Lesson) -> dict[int, tuple[Stage, float]]:
     return places
 
 
+def _in_words(points: tuple[SamplingPoint, ...]) -> str:
+    places = []
+    for stage, group in groupby(points, lambda point: point.stage):
+        heights = " and ".join(f"{point.height:.0%}" for point in group)
+        places.append("the top" if stage is Stage.TOP else f"the {stage} at {heights} of the peak's height")
+    return "; ".join(places)
+
+
 def sampling_advice(lesson: Lesson, product: Target, points: tuple[SamplingPoint, ...], error: float) -> Finding:
     """`error` is the model's along the whole of the left-out batches."""
-    where = f"In the next batch, sample {', '.join(map(str, points))}."
+    where = f"In the next batch, sample {_in_words(points)}."
     if not lesson.curves:
         return Finding(Tone.GOOD, f"{where} That is enough to notice a drift; more batches would lower the error.")
     curve = lesson.curves[0]

@@ -162,11 +162,13 @@ class Validation:
         rows = np.isfinite(checks.reference[:, target]) & (checks.fold != fold)
         batches = len(dataset.batch_names(self.scored(target)))
         margin = 1 if dataset.by_batch else ONE_BATCH if batches == 1 else MIXED_ROWS
-        interval = fit_interval(checks.predicted[rows, target], checks.reference[rows, target], margin)
+        interval = fit_interval(
+            checks.predicted[rows, target], checks.reference[rows, target], margin, checks.estimated
+        )
         if not checks.estimated:
             return interval
-        floor, relative = (1.96 * sqrt(variance) for variance in self.lesson.curves[target].laboratory)
-        return Interval(floor=hypot(interval.floor, floor), relative=hypot(interval.relative, relative))
+        # On the peak the curve errs about as much as the laboratory does, but on the baseline it is simply zero.
+        return interval.but(floor=hypot(interval.floor, 1.96 * sqrt(self.lesson.curves[target].laboratory[0])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,7 +179,7 @@ class Checks:
     reference: Floats
     batch: Indices
     fold: Indices
-    estimated: bool  # whether some are of the curve, which lacks the laboratory's own error
+    estimated: bool  # whether some are of the curve
 
     def purity_errors(self, solids: int, level: float) -> Floats:
         """Of each batch's pool, taken as all that is above a level."""

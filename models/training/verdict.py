@@ -19,7 +19,7 @@ from models.training.sampling_plan import sampling_advice
 from models.training.validation import Validation
 
 CLEARLY_BETTER = 0.85  # of the model's own error
-LARGE_AT_LEVEL = 0.3  # the standard error at a cut level, as a share of that level
+LARGE_AT_LEVEL = 0.4  # the standard error at a cut level, as a share of that level
 ODD_BATCH = 2.5  # times the median batch's error
 LEAST_COVERAGE = 0.8
 TOO_MANY_INVALID = 0.05

@@ -18,6 +18,8 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")],
     batches: Annotated[int, typer.Option(min=1, max=MOST_BATCHES, help="How many labelled batches.")] = 4,
     seed: Annotated[int, typer.Option(help="The number of the first batch.")] = 1,
+    interval: Annotated[float, typer.Option(min=20, max=600, help="Seconds between their scans.")] = 300,
+    results: Annotated[int | None, typer.Option(min=1, help="Results a batch, if not one for every scan.")] = None,
     fault: Annotated[
         list[str] | None, typer.Option(help=f"KIND:FROM-TO in minutes, for online.csv. Kinds: {', '.join(Mishap)}.")
     ] = None,
@@ -26,7 +28,7 @@ def command(
 ) -> None:
     """Write labelled batches (spectra.csv, hplc.csv) and one more to replay (online.csv, online_truth.csv)."""
     plant = simulated_plant(seed=seed, faults=fault or (), drift=drift, drift_per_batch=drift_per_batch)
-    names = write_simulated(output, plant, batches)
+    names = write_simulated(output, plant, batches, interval, results)
     note(f"Wrote {', '.join(names)} to {output}")
 
 
