@@ -34,6 +34,7 @@ class Why(Enum):
         return Reason(self.name.lower(), parameters)
 
     QUOTED = "{text}"  # words from elsewhere: a driver, a library or an earlier release
+    BOTH = "{cause}, and {also}"
     NO_BATCH = "no batch is running"
 
     # The rules of the cut
@@ -155,7 +156,9 @@ class Why(Enum):
     RECORDING = "recording batch {batch}"
     MODEL_FOR_OTHER_UNIT = "the spectrometer is {instrument}, but the model is for {known}"
     AXIS_MOVED = "the scans show that the wavelength scale has moved by {shift_nm:+.1f} nm since the model was made"
-    SAMPLE_WANTED = "a grab sample now, at the {stage} of the peak, would teach the model most"
+    SAMPLE_WANTED = (
+        "a grab sample now, at the {stage} and {height:.0%} of the peak's height, would teach the model most"
+    )
     NOT_ARMED = "no batch was started: {cause}"
 
     # Commands

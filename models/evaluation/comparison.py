@@ -24,6 +24,7 @@ class Side:
     rmse: float | None
     bias: float | None
     findings: tuple[Finding, ...]
+    fits_instrument: bool
     outcome: str | None = None
     collected_min: tuple[tuple[float, float | None], ...] = ()
     start_min: float | None = None
@@ -68,7 +69,7 @@ def _side(trained_on: bool, judged: Judged, rows: Sequence[int], with_cuts: bool
     outcome, (measured, predicted) = judged.outcome, columns([judged.pairs[row] for row in rows])
     errors = predicted - measured
     rmse, bias = (sqrt(np.mean(errors**2)), float(errors.mean())) if rows else (None, None)
-    side = Side(trained_on, outcome.invalid_scans, rmse, bias, judged.findings)
+    side = Side(trained_on, outcome.invalid_scans, rmse, bias, judged.findings, judged.fits_instrument)
     if not with_cuts:
         return side
     return replace(
@@ -112,7 +113,7 @@ def prefer(models: Mapping[str, Model], batches: Sequence[Compared], others: Seq
 
 def _alone_spoils(side: Side, other: Side) -> bool:
     """Where the other had no unfair advantage."""
-    fair = side.trained_on or not other.trained_on
+    fair = side.trained_on or not other.trained_on or not side.fits_instrument
     return fair and gravest(side.findings) is Tone.BAD and gravest(other.findings) is not Tone.BAD
 
 
@@ -125,8 +126,9 @@ def _closer(models: Mapping[str, Model], batches: Sequence[Compared]) -> tuple[s
     if not fair:
         left_out = " and ".join(f"{model.targets[0].validation.rmse:.3g}" for model in models.values())
         return None, (
-            "Every batch with results trained one of the models, which flatters it: train with --test-batch to keep "
-            f"one out. On their own left-out batches the old and the new model had an RMSE of {left_out}."
+            "Every batch with results trained one of the models, which flatters it: compare on a later batch, or "
+            "train with --test-batch. On their own left-out batches, "
+            f"the old and the new model had an RMSE of {left_out}."
         )
     count = sum(batch.results for batch in fair)
     before = sqrt(fsum(batch.results * (batch.old.rmse or 0) ** 2 for batch in fair) / count)

@@ -28,7 +28,8 @@ class Verdict:
     findings: tuple[Finding, ...]  # the gravest first
 
     def __str__(self) -> str:
-        return "\n".join([self.headline, *(f"- {finding.text}" for finding in self.findings)])
+        marks = {Tone.GOOD: "-", Tone.CAUTION: "!", Tone.BAD: "X"}
+        return "\n".join([self.headline, *(f"{marks[finding.tone]} {finding.text}" for finding in self.findings)])
 
 
 def gravest(findings: Iterable[Finding]) -> Tone:

@@ -16,7 +16,8 @@ from models.inference.model import Model
 from models.reading import Reading
 from models.spectrum import SpectraTable
 
-SCANS_FOR_SHIFT = 40  # more tell no more, as a batch's own differences then outweigh the noise
+SCANS_FOR_SHIFT = 120  # more tell no more, as a batch's own differences then outweigh the noise
+RESULTS_IN_A_POOL = 6  # for straight lines between them to follow the peak
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Judged:
     scored: Score
     pairs: dict[int, Pair]  # of the product
     findings: tuple[Finding, ...]
+    fits_instrument: bool
 
 
 def judge(
@@ -40,13 +42,14 @@ def judge(
     outcome = run.replay(rules)
     scored = score(rules, run, outcome)
     pairs = {target.name: pairs_of(batch, readings, target.name) for target in model.targets}
-    findings = [*on_cuts(rules, run, outcome, scored), *_on_instrument(model, batch, run, outcome)]
+    misfits = list(on_instrument(model, batch, run, outcome))
+    findings = [*misfits, *on_cuts(rules, run, outcome, scored)]
     for target in model.targets:
         findings += on_agreement(target, list(pairs[target.name].values()), f"In batch {run.batch}")
-    return Judged(run, outcome, scored, pairs[product], tuple(findings))
+    return Judged(run, outcome, scored, pairs[product], tuple(findings), not misfits)
 
 
-def _on_instrument(model: Model, batch: SpectraTable, run: Run, outcome: Outcome) -> Iterator[Finding]:
+def on_instrument(model: Model, batch: SpectraTable, run: Run, outcome: Outcome) -> Iterator[Finding]:
     known, remedy = model.provenance.instruments, "The service would not command: use `elucut adapt`."
     if known and (others := sorted(set(batch.instrument or ()) - {*known, ""})):
         yield Finding(
@@ -55,17 +58,24 @@ def _on_instrument(model: Model, batch: SpectraTable, run: Run, outcome: Outcome
     # A model that knows no mixtures could take the wash for a shift.
     first, last = (-np.inf, np.inf) if model.course else (outcome.start_min or np.inf, outcome.stop_min or np.inf)
     rows = np.flatnonzero((first <= run.time_min) & (run.time_min <= last))
-    rows = rows[:: -(-len(rows) // (3 * SCANS_FOR_SHIFT)) or 1]
+    rows = rows[:: -(-len(rows) // SCANS_FOR_SHIFT) or 1]
     evidence = shift_evidence(model, batch.axis, batch.absorbance[rows], [run.readings[row] for row in rows.tolist()])
     if evidence.is_beyond(allowed_shift_nm(model)):
         yield Finding(Tone.BAD, f"In batch {run.batch} the axis has moved by {evidence.shift_nm:+.1f} nm. {remedy}")
 
 
-def on_purity(rules: CutRules, outcome: Outcome, scored: Score) -> Iterator[Finding]:
-    (low, high), purity = rules.purity_limits, scored.label_purity or outcome.pool.purity
-    if purity is not None and not low <= purity <= high:
+def on_pool(rules: CutRules, judged: Judged) -> Iterator[Finding]:
+    outcome, product, (low, high) = judged.outcome, judged.run.product, rules.purity_limits
+    spacing_min = product.spacing_min(outcome.start_min) if product and outcome.start_min is not None else 0
+    if rough := spacing_min > outcome.pool.minutes / RESULTS_IN_A_POOL:
         yield Finding(
-            Tone.CAUTION, f"Batch {outcome.batch}: the pool's purity is {purity:.1%}, outside {low:.0%} to {high:.0%}."
+            Tone.GOOD, "Some results lie so far apart that the cuts' errors and the figures by HPLC are rough."
+        )
+    by_hplc = None if rough else judged.scored.label_purity
+    if (purity := by_hplc or outcome.pool.purity) is not None and not low <= purity <= high:
+        whose = "purity by HPLC" if by_hplc else "predicted purity"
+        yield Finding(
+            Tone.CAUTION, f"Batch {outcome.batch}: the pool's {whose} is {purity:.1%}, outside {low:.0%} to {high:.0%}."
         )
 
 

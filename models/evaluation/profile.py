@@ -20,6 +20,10 @@ class Profile:
         times = np.r_[from_min, inside, to_min]
         return float(np.trapezoid(np.interp(times, self.time_min, self.values), times))
 
+    def spacing_min(self, time_min: float) -> float:
+        """Between the results to either side of a moment: a straight line tells nothing finer."""
+        return float(np.diff(self.time_min)[np.searchsorted(self.time_min[1:-1], time_min)])
+
     def covers(self, spans: Sequence[tuple[float, float]]) -> bool:
         return all(self.time_min[0] <= opened and closed <= self.time_min[-1] for opened, closed in spans)
 

@@ -115,8 +115,11 @@ def on_cuts(rules: CutRules, run: Run, outcome: Outcome, scored: Score) -> Itera
         yield Finding(Tone.CAUTION, f"{batch} called for an operator: {calls[0].text.rstrip('?')}.")
     errors_min = scored.start_error_min or 0.0, scored.stop_error_min or 0.0
     due_min = max(outcome.pool.minutes + errors_min[0] - errors_min[1], 1e-9)
-    for cut, error_min in zip(("starts", "stops"), errors_min, strict=True):
-        if (tone := tone_at(abs(error_min) / (LARGE_CUT_ERROR * due_min))) is not Tone.GOOD:
+    for cut, made_min, error_min in zip(
+        ("starts", "stops"), (outcome.start_min, outcome.stop_min), errors_min, strict=True
+    ):
+        doubt_min = run.product.spacing_min(made_min - error_min) / 3 if run.product and made_min else 0
+        if (tone := tone_at((abs(error_min) - doubt_min) / (LARGE_CUT_ERROR * due_min))) is not Tone.GOOD:
             way = "after" if error_min > 0 else "before"
             yield Finding(
                 tone, f"{batch} {cut} {abs(error_min):.0f} min {way} the laboratory's values cross the level."

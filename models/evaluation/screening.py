@@ -1,5 +1,6 @@
 """Results that would mislead a report: one slip of the pen or the pipette, among many that agree."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,8 @@ TYPICAL = 0.8  # the share of the errors that sets the scale, so that the suspec
 FAR = 4.5  # times that scale: 5.8 standard deviations if errors were normal, which they are not
 MATERIAL = 0.1  # of the range: a smaller slip does no harm
 REACHES = 2.5  # of a model's 95 % interval, which a suspect must also exceed
+SAME_MOMENT_MIN = 2.0
+_MOMENT = re.compile(r"(?P<batch>.*?)\s*at (?P<minutes>-?\d+(\.\d+)?) min", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Suspect:
     name: str
     reason: str
     rows: tuple[int, ...] = ()
+    batch: str = ""  # where a whole one is suspect
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,14 @@ class Rulings:
     def dropped(self, rows: Rows) -> NDArray[np.bool_]:
         return _named(rows, self.drop)
 
+    def keeps_batch(self, name: str) -> bool:
+        return bool(self.kept(Rows(batch=(name,))).any())
+
+    def drops_batch(self, name: str) -> bool:
+        return bool(self.dropped(Rows(batch=(name,))).any())
+
     def found_in(self, rows: Rows) -> set[str]:
+        """Those of the names that these rows answer to."""
         found = {name: _named(rows, [name]) for name in (*self.keep, *self.drop)}
         for name, named in found.items():
             if len(batches := set(np.array(rows.batch)[named] if rows.batch else ())) > 1:
@@ -65,10 +76,19 @@ NO_RULINGS = Rulings()
 
 
 def _named(rows: Rows, names: Sequence[str]) -> NDArray[np.bool_]:
-    keys, named = set(map(id_key, names)), np.zeros(len(rows), dtype=bool)
+    keys = {key for name in names for key in (id_key(name), id_key(name).removeprefix("batch"))}
+    named = np.zeros(len(rows), dtype=bool)
     for row in range(len(rows) if keys else 0):
         own = (rows.row_name(row), *(column[row] for column in (rows.batch, rows.sample) if column))
         named[row] = not keys.isdisjoint(map(id_key, own))
+    # One report gives a result's own time, and another that of its scan.
+    if rows.time_min is None or not rows.references:
+        return named
+    for moment in filter(None, map(_MOMENT.fullmatch, names)):
+        gaps_min = np.abs(rows.time_min - float(moment["minutes"]))
+        near = (gaps_min <= SAME_MOMENT_MIN) & np.isfinite(list(rows.references.values())).any(axis=0)
+        near &= [id_key(name) == id_key(moment["batch"]) for name in rows.batch or ("",) * len(rows)]
+        named |= near & (gaps_min == gaps_min.min(where=near, initial=np.inf))
     return named
 
 

@@ -16,7 +16,7 @@ from models.spectrum import Floats
 
 ALLOWED_NM = 0.6  # warmth moves a small spectrometer's scale by about a third of this
 ALLOWED_SHARE = 0.001  # of the axis, for one that is not in nanometres
-BEYOND_TRAINING = 1.3  # times the largest shift among the training batches
+BEYOND_TRAINING = 1.3  # times the largest shift among the training batches, as far as that is a usual one
 SURE = 2.0  # standard errors
 CLEARLY_PRODUCT = 0.15  # of the calibrated top
 
@@ -44,8 +44,13 @@ class ShiftEvidence:
 NO_EVIDENCE = ShiftEvidence()
 
 
+def usual_shift_nm(axis: Floats) -> float:
+    return max(ALLOWED_NM, ALLOWED_SHARE * float(np.ptp(axis)))
+
+
 def allowed_shift_nm(model: Model) -> float:
-    return max(ALLOWED_NM, ALLOWED_SHARE * float(np.ptp(model.axis)), BEYOND_TRAINING * (model.largest_shift_nm or 0))
+    usual_nm = usual_shift_nm(model.axis)
+    return max(usual_nm, BEYOND_TRAINING * min(model.largest_shift_nm or 0, usual_nm))
 
 
 def tells_shift(model: Model, reading: Reading) -> bool:
@@ -59,8 +64,3 @@ def shift_evidence(model: Model, axis: Floats, absorbance: Floats, readings: Seq
         return NO_EVIDENCE
     weighted_nm, weight = model.guard.shift_evidence(model.axis, model.as_trained(axis, absorbance[rows])).sum(axis=0)
     return ShiftEvidence(float(weighted_nm), float(weight), len(rows))
-
-
-def shift_of_batch_nm(model: Model, absorbance: Floats, readings: Sequence[Reading]) -> float | None:
-    evidence = shift_evidence(model, model.axis, absorbance, readings)
-    return evidence.shift_nm if evidence.weight else None

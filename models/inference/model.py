@@ -117,6 +117,8 @@ class Model(Part):
             raise ValueError(f"the course's projection must have a row for each of the axis's {len(self.axis)} pixels")
         if self.transfer and len(self.transfer.offset) != len(self.axis):
             raise ValueError(f"the transfer's offset must have a value for each of the axis's {len(self.axis)} pixels")
+        if self.transfer and len(self.transfer.adjustments) not in (0, len(self.targets)):
+            raise ValueError("the transfer must have an adjustment for each target")
         if len({target.name for target in self.targets}) < len(self.targets):
             raise ValueError("each target must have a name of its own")
         for target in self.targets:

@@ -3,29 +3,33 @@
 Only the transfer is fitted. All else stays the old model's, as a handful of results could only spoil it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
 import numpy as np
 
+from models.cut import CutRules
 from models.errors import InputError
 from models.evaluation.findings import Finding, Tone, Verdict, amount, gravest, gravest_first, tone_at
+from models.evaluation.judgement import judge
 from models.evaluation.pairs import LARGE_ERROR
 from models.evaluation.screening import Suspect, on_suspects, slip, strays
 from models.inference.fingerprints import take_fingerprints
-from models.inference.model import VERSION, Model, Target
+from models.inference.model import VERSION, Model, Provenance, Target
 from models.inference.predict import read_table
+from models.inference.transfer import Adjustment
 from models.spectrum import Floats, SpectraTable, Study
 from models.training.calibration import split
 from models.training.methods.kriging import evenly
 from models.training.metrics import rms
 from models.training.options import Options
-from models.training.transfer import fit_correction, fit_shift, predicted
+from models.training.transfer import NEAR_ZERO, Correction, fit_correction, fit_shift, predicted
 from models.training.validation import LEAST_R2
 
 MOST_SCANS = 200
 MOST_UNCOVERED = 0.03  # of the model's axis, at either end
+HIGH_ENOUGH = 0.25  # of the calibrated top
 FEWEST_RESULTS = 3  # to check one another
 LEAST_WIDENING = 1.2  # the bridging batch's own errors pass to every later one, and it cannot show them
 WIDENING_UNCHECKED = 2.0
@@ -45,34 +49,52 @@ class Adaptation:
     verdict: Verdict
 
 
-def adapt(old: Model, study: Study, options: Options) -> Adaptation:
-    """Of the options, only the rulings, the instrument and the sources count. The study may have no results."""
-    results, everything = study.results, study.scans or study.results
+def adapt(old: Model, study: Study, options: Options, later: SpectraTable | None = None) -> Adaptation:
+    """Of the options, only the rulings, the instrument and the sources count. The study may have no results.
+
+    `later` is a batch that has run since, which the new model should fit too.
+    """
+    everything = study.scans or study.results
     _check_can_adapt(old, everything)
-    base, scans = old.but(transfer=None), everything.take(evenly(len(everything), MOST_SCANS))
+    base, scans = _as_trained(old), everything.take(evenly(len(everything), MOST_SCANS))
     shifted = fit_shift(base, scans)
-    options.rulings.insist_on(options.rulings.found_in(results))
-    measured = np.column_stack([results.references.get(one.name, np.full(len(results), np.nan)) for one in old.targets])
-    with np.errstate(invalid="ignore"):
-        whole = np.isfinite(predicted(base.but(transfer=shifted), results)).all(axis=1)
-    rows = np.flatnonzero(whole & ~options.rulings.dropped(results) & np.isfinite(measured).any(axis=1))
-    results, measured = results.take(rows), measured[rows]
+    results, measured = _usable_results(base.but(transfer=shifted), study.results, options)
+    telling = measured if _tell_the_response(base, measured) else np.full_like(measured, np.nan)
 
-    def adapted(values: Floats) -> Model:
-        return fit_correction(base, shifted, scans, results, values).applied_to(base)
+    def adapted(values: Floats, widenings: Sequence[float] = (1.0,) * len(base.targets)) -> Model:
+        return _adjusted(base, fit_correction(base, shifted, scans, results, values), widenings)
 
-    suspects = _suspects(adapted(measured), results, measured, options)
-    measured[[row for suspect in suspects for row in suspect.rows]] = np.nan
-    left_out, count = np.full_like(measured, np.nan), int(np.isfinite(measured[:, 0]).sum())
-    for out in (
-        split(np.unique(results.batch or rows * 0, return_inverse=True)[1], 3) if count >= FEWEST_RESULTS else ()
-    ):
-        left_out[out] = predicted(adapted(np.where(out[:, None], np.nan, measured)), results)[out]
-    model = _completed(old, adapted(measured), measured, left_out, scans, options)
-    findings = gravest_first([*_findings(old, model, scans, count), *on_suspects(suspects)])
+    suspects = _suspects(adapted(telling), results, telling, options)
+    telling[[row for suspect in suspects for row in suspect.rows]] = np.nan
+    left_out, count = np.full_like(measured, np.nan), int(np.isfinite(telling).any(axis=1).sum())
+    batch = np.unique(results.batch or np.zeros(len(results)), return_inverse=True)[1]
+    for out in split(batch, fewest_batches=3) if count >= FEWEST_RESULTS else ():
+        left_out[out] = predicted(adapted(np.where(out[:, None], np.nan, telling)), results)[out]
+    model = adapted(telling, list(map(_widening, base.targets, telling.T, left_out.T)))
+    model = model.but(provenance=_provenance(old, scans, options))
+    findings = gravest_first(
+        [*_findings(base, model, scans, count, len(results)), *on_suspects(suspects), *_on_later(model, later)]
+    )
     before = predicted(old.but(transfer=old.transfer or shifted.but(shift_nm=0)), results)
-    verdict = Verdict(gravest(findings), _headline(old, model, gravest(findings)), findings)
+    verdict = Verdict(gravest(findings), _headline(base, model, gravest(findings)), findings)
     return Adaptation(old, model, results, measured, before, left_out, scans, verdict)
+
+
+def _usable_results(shifted: Model, results: SpectraTable, options: Options) -> tuple[SpectraTable, Floats]:
+    """And their values, in rows by targets."""
+    options.rulings.insist_on(options.rulings.found_in(results))
+    nothing = np.full(len(results), np.nan)
+    measured = np.column_stack([results.references.get(target.name, nothing) for target in shifted.targets])
+    with np.errstate(invalid="ignore"):
+        whole = np.isfinite(predicted(shifted, results)).all(axis=1)
+    rows = np.flatnonzero(whole & ~options.rulings.dropped(results) & np.isfinite(measured).any(axis=1))
+    return results.take(rows), measured[rows]
+
+
+def _tell_the_response(model: Model, measured: Floats) -> bool:
+    """Results near zero are the same whatever the gain, and would only lend it their noise."""
+    lowest, highest = np.array([target.calibrated_range for target in model.targets]).T
+    return bool((measured > np.where(np.abs(lowest) > NEAR_ZERO * highest, -np.inf, HIGH_ENOUGH * highest)).any())
 
 
 def _check_can_adapt(old: Model, scans: SpectraTable) -> None:
@@ -98,53 +120,63 @@ def _suspects(model: Model, results: SpectraTable, measured: Floats, options: Op
     return list(suspects.values())
 
 
-def _completed(
-    old: Model, model: Model, measured: Floats, left_out: Floats, scans: SpectraTable, options: Options
-) -> Model:
-    """With intervals that say how far to trust it, and its provenance."""
-    pairs = zip(model.targets, measured.T, left_out.T, strict=True)
-    widenings = [_widening(target, values, read, bool(old.transfer)) for target, values, read in pairs]
-    prints, serial_numbers = (
-        old.provenance.fingerprints,
-        set(scans.instrument or ()) - {""} or {options.instrument or ""},
+def _as_trained(model: Model) -> Model:
+    if not (model.transfer and (adjustments := model.transfer.adjustments)):
+        return model.but(transfer=None)
+    targets = (
+        _changed(target, -done.bias, 1 / done.widening).but(has_skill=done.had_skill)
+        for target, done in zip(model.targets, adjustments, strict=True)
     )
-    if prints:
-        on_axis = scans.on_axis(model.axis).absorbance
-        own = take_fingerprints(model.axis, [on_axis[rows] for rows in scans.batch_rows().values()]).absorbance
-        prints = prints.but(absorbance=np.vstack([prints.absorbance, own]))
-    provenance = old.provenance.but(
-        software=f"elucut {version('elucut')}",
-        sources=options.sources,
-        batches=tuple(dict.fromkeys([*old.batches, *(scans.batch or ())])),
-        instruments=tuple(filter(None, serial_numbers)) or None,
-        fingerprints=prints,
-        adapted_from=old.digest,
+    purity_reach = model.purity_reach and model.purity_reach / min(done.widening for done in adjustments)
+    return model.but(targets=tuple(targets), purity_reach=purity_reach, transfer=None)
+
+
+def _adjusted(model: Model, correction: Correction, widenings: Sequence[float]) -> Model:
+    adjustments = tuple(
+        Adjustment(bias=bias, widening=widening, had_skill=target.has_skill)
+        for target, bias, widening in zip(model.targets, correction.biases.tolist(), widenings, strict=True)
     )
     return model.but(
         version=VERSION,
-        targets=tuple(map(_widened, model.targets, widenings)),
-        purity_reach=old.purity_reach and old.purity_reach * min(widenings),
-        provenance=provenance,
+        targets=tuple(map(_changed, model.targets, correction.biases.tolist(), widenings)),
+        purity_reach=model.purity_reach and model.purity_reach * min(widenings),
+        transfer=correction.transfer.but(adjustments=adjustments),
     )
 
 
-def _widening(target: Target, measured: Floats, left_out: Floats, was_adapted: bool) -> float:
+def _changed(target: Target, bias: float, widening: float) -> Target:
+    figures = target.validation
+    r2 = None if figures.r2 is None else 1 - widening**2 * (1 - figures.r2)
+    rmse, mae, cv = widening * figures.rmse, widening * figures.mae, figures.cv and widening * figures.cv
+    return target.but(
+        predictor=target.predictor.but(intercept=target.predictor.intercept + bias),
+        interval=target.interval.times(widening),
+        validation=figures.but(rmse=rmse, mae=mae, cv=cv, r2=r2, bias=None),
+        has_skill=target.has_skill and (r2 is None or r2 > LEAST_R2),
+    )
+
+
+def _widening(target: Target, measured: Floats, left_out: Floats) -> float:
     """How many times the old model's error the new one's may be."""
     checked = np.isfinite(measured + left_out)
     if not checked.any():
         return WIDENING_UNCHECKED
     reach = np.maximum(target.interval.reach(left_out[checked]), 1e-6 * np.ptp(target.calibrated_range))
-    return max(float(rms((left_out - measured)[checked] * 1.96 / reach)), 1 if was_adapted else LEAST_WIDENING)
+    return max(float(rms((left_out - measured)[checked] * 1.96 / reach)), LEAST_WIDENING)
 
 
-def _widened(target: Target, widening: float) -> Target:
-    figures = target.validation
-    r2 = None if figures.r2 is None else 1 - widening**2 * (1 - figures.r2)
-    rmse, mae, cv = widening * figures.rmse, widening * figures.mae, figures.cv and widening * figures.cv
-    return target.but(
-        interval=target.interval.times(widening),
-        validation=figures.but(rmse=rmse, mae=mae, cv=cv, r2=r2, bias=None),
-        has_skill=target.has_skill and (r2 is None or r2 > LEAST_R2),
+def _provenance(old: Model, scans: SpectraTable, options: Options) -> Provenance:
+    if prints := old.provenance.fingerprints:
+        on_axis = scans.on_axis(old.axis).absorbance
+        own = take_fingerprints(old.axis, [on_axis[rows] for rows in scans.batch_rows().values()]).absorbance
+        prints = prints.but(absorbance=np.vstack([prints.absorbance, own]))
+    return old.provenance.but(
+        software=f"elucut {version('elucut')}",
+        sources=options.sources,
+        batches=tuple(dict.fromkeys([*old.batches, *(scans.batch or ())])),
+        instruments=tuple(filter(None, set(scans.instrument or ()) - {""} or [options.instrument])) or None,
+        fingerprints=prints,
+        adapted_from=old.digest,
     )
 
 
@@ -157,29 +189,39 @@ def _headline(old: Model, model: Model, tone: Tone) -> str:
     return f"{word}: {error}, against {amount(was, product.unit)} before the change."
 
 
-def _findings(old: Model, model: Model, scans: SpectraTable, results: int) -> Iterator[Finding]:
+def _findings(base: Model, model: Model, scans: SpectraTable, used: int, given: int) -> Iterator[Finding]:
+    """`used` of the `given` results told the response."""
     transfer, product = model.transfer, model.targets[0]
     assert transfer
     moved = f"is {transfer.shift_nm:+.2f} nm off" if transfer.shift_nm else "has not moved"
     found = f"Against the training batches, the axis {moved}"
-    if not results:
-        yield Finding(Tone.CAUTION, f"{found}. With no results its response is unknown: give about five with --labels.")
-    else:
+    if used:
         tone = tone_at(abs(np.log(transfer.gain)) / np.log(PLAUSIBLE_GAIN))
         cause = "" if tone is Tone.GOOD else " That is a lot: check the cell, the dilution and the results' unit."
         yield Finding(tone, f"{found}, and the response differs by {transfer.gain - 1:+.1%}.{cause}")
-    if 0 < results < FEWEST_RESULTS:
+    else:
+        lack = "No result is near the top of the peak" if given else "There are no results"
+        yield Finding(Tone.CAUTION, f"{found}. {lack}, so the response is unknown: give about five, with the top.")
+    if 0 < used < FEWEST_RESULTS:
         yield Finding(Tone.CAUTION, "So few results cannot check one another: give about five, from flanks and top.")
-    elif results:
-        times = product.validation.rmse / (old.targets[0].validation.rmse or 1)
+    elif used:
+        times = product.validation.rmse / (base.targets[0].validation.rmse or 1)
         share = product.validation.rmse / np.ptp(product.calibrated_range)
-        text = f"Each of the {results} results was predicted without itself. The error is {share:.1%} of the range."
-        yield Finding(tone_at(max(times / WIDENING_UNCHECKED, share / LARGE_ERROR)), text)
-    if model.unfit_to_cut:
-        yield Finding(Tone.BAD, "`elucut run` will not cut with this model: train a new one on this spectrometer.")
+        text = f"That rests on {used} results, each checked by the rest. Expect an error of {share:.1%} of the range."
+        yield Finding(tone_at(max(times / WIDENING_UNCHECKED - 1e-9, share / LARGE_ERROR)), text)
     doubts = [reading.reason for reading in read_table(model, scans) if not reading.valid]
     if (share := len(doubts) / len(scans)) > MANY_INVALID:
         yield Finding(tone_at(share / MANY_INVALID), f"{share:.0%} of the scans are still invalid: {doubts[0]}.")
-    yield Finding(
-        Tone.GOOD, "Keep marking grab samples, and train afresh once this spectrometer has run three batches."
-    )
+    if model.unfit_to_cut:
+        yield Finding(Tone.BAD, "`elucut run` will not cut with this model: check the results, or train a new one.")
+
+
+def _on_later(model: Model, later: SpectraTable | None) -> Iterator[Finding]:
+    level = model.targets[0].calibrated_range[1] / 5
+    if (
+        later
+        and later.batch
+        and not judge(model, later, read_table(model, later), CutRules(level, level)).fits_instrument
+    ):
+        name = later.batch[0]
+        yield Finding(Tone.BAD, f"The later batch {name} has another axis or unit again: adapt with --batch {name}.")

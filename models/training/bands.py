@@ -77,3 +77,9 @@ def baselines(axis: Floats) -> Floats:
     """A column each for a flat shadow and for scatter, which falls with wavelength. Both peak at 1."""
     wavelength = axis if axis[0] > 0 else axis - axis[0] + np.ptp(axis) + 1
     return np.column_stack([np.ones(len(axis)), (wavelength[0] / wavelength) ** 2])
+
+
+def strengths(absorbance: Floats) -> Floats:
+    """Of each row, whatever its baseline and its far ultraviolet, where the solvent absorbs and bands saturate."""
+    bands = np.nan_to_num(absorbance, posinf=0, neginf=0) @ boxes(absorbance.shape[1], 64)
+    return np.asarray(np.subtract(*np.quantile(bands, [0.85, 0.15], axis=1)))

@@ -1,5 +1,6 @@
 """A labelled table, checked and laid out for training: which pixels and rows serve, and who is left out when."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -9,7 +10,7 @@ import numpy as np
 
 from models.errors import InputError
 from models.inference.model import OFF_SCALE
-from models.names import id_key
+from models.rows import Rows
 from models.spectrum import MOST_BATCHES_SCANNED, Floats, SpectraTable, Study
 from models.training.calibration import Calibration, Indices, Mask, split
 from models.training.options import Options
@@ -60,55 +61,35 @@ class Dataset:
 
 
 def lay_out(study: Study, options: Options, set_aside: Sequence[str] = ()) -> Dataset:
+    """Batches that are `set_aside` are still predicted, as test batches are."""
     table, rulings = study.results, options.rulings
-    found = table.batch_rows()
-    names = tuple(dict.fromkeys([*found, *(study.scans.batch_rows() if study.scans else ())]))
-    dropped = [name for name in names if id_key(name) in map(id_key, rulings.drop)]
-    rulings.insist_on(rulings.found_in(table) | {name for name in rulings.drop if id_key(name) in map(id_key, names)})
+    names = tuple(dict.fromkeys([*table.batch_rows(), *(study.scans.batch_rows() if study.scans else ())]))
+    rulings.insist_on(rulings.found_in(table) | rulings.found_in(Rows(batch=names)))
     references = np.where(rulings.dropped(table)[:, None], np.nan, _references(table, options.targets))
     batch = np.empty(len(table), dtype=np.intp)
-    for number, rows in enumerate(found.values()):
+    for number, rows in enumerate(table.batch_rows().values()):
         batch[rows] = number
-    is_test = _test_rows(table, options.test_batches)
-    copies = _copied_batches(table, is_test)
+    is_test, copies = _test_rows(table, options.test_batches), _copied_batches(study, options.test_batches)
     training = ~is_test & ~_rows_of(table, [*copies, *set_aside]) & ~rulings.dropped(table)
-    scans = study.scans and condense(study.scans, _scanned(study, names, options, [*copies, *dropped]), table.axis)
+    unwanted = [*copies, *set_aside, *filter(rulings.drops_batch, names)]
+    scans = condense(study.scans, _scanned(study, names, options, unwanted), table.axis) if study.scans else None
 
     in_range = _in_range(table.axis, options.axis_range)
-    measured = np.abs(table.absorbance) < OFF_SCALE
-    pixels = in_range & _sound_pixels(measured[training])
-    if scans:  # the top of a peak may saturate pixels that no result's scan does
-        seen = np.abs(scans.singles.absorbance[np.isin(scans.singles.batch, batch[training])]) < OFF_SCALE
-        seen = seen[seen[:, pixels].mean(axis=1) > 0.75] if pixels.any() else seen[:0]
-        pixels &= _sound_pixels(seen) if len(seen) else True
-        scarce = np.bincount(batch, minlength=len(names))[scans.means.batch] < PLENTY
-        scans = Scans(_whole(scans.singles, pixels), _whole(scans.means.take(scarce), pixels))
+    pixels = in_range & _pixels(table.absorbance[training], scans and scans.of_batches(batch[training]))
     if not pixels.any():
         raise InputError("no wavelength has a number in nearly every spectrum: check the spectra and --range")
-    has_curve = np.isin(batch, scans.means.batch if scans else ())
-    usable = training & (measured[:, pixels].all(axis=1) | has_curve)
-    labelled, spared = np.isfinite(references) & usable[:, None], SPARED_BY_SCANS * bool(has_curve[training].all())
+    dropped_pixels, scans = table.axis[in_range & ~pixels], scans and _cropped(scans, pixels, batch)
+    table = _without_gaps(replace(table, axis=table.axis[pixels], absorbance=table.absorbance[:, pixels]), batch, scans)
+
+    usable = training & np.all(np.abs(table.absorbance) < OFF_SCALE, axis=1)
+    labelled = np.isfinite(references) & usable[:, None]
+    spared = SPARED_BY_SCANS if scans and np.isin(batch[training], scans.means.batch).all() else 0
     for name, values, rows in zip(options.targets, references.T, labelled.T, strict=True):
         _check_values(name, values[rows], FEWEST_ROWS - spared)
     folds, by_batch = _folds(batch, training, labelled, FEWEST_ROWS_IN_FOLD - spared)
-    absorbance = table.absorbance[:, pixels]
-    if scans and (gappy := has_curve & ~measured[:, pixels].all(axis=1)).any():
-        spans_min = np.array([table.span_min(row) for row in np.flatnonzero(gappy).tolist()])
-        absorbance[gappy] = scans.means.shares(batch[gappy], spans_min) @ scans.means.absorbance
+    kept = rulings.kept(table)
     return Dataset(
-        table=replace(table, axis=table.axis[pixels], absorbance=absorbance),
-        references=references,
-        batch=batch,
-        names=names,
-        scans=scans if scans and scans.singles.batch.size else None,
-        is_test=is_test,
-        training=training,
-        usable=usable,
-        kept=rulings.kept(table),
-        folds=folds,
-        by_batch=by_batch,
-        dropped_pixels=table.axis[in_range & ~pixels],
-        copies=copies,
+        table, references, batch, names, scans, is_test, training, usable, kept, folds, by_batch, dropped_pixels, copies
     )
 
 
@@ -124,9 +105,35 @@ def _scanned(study: Study, names: Sequence[str], options: Options, unwanted: Seq
     return {name: names.index(name) for name in chosen}
 
 
-def _whole(spectra: Timed, pixels: Mask) -> Timed:
-    cropped = replace(spectra, absorbance=spectra.absorbance[:, pixels])
-    return cropped.take(np.all(np.abs(cropped.absorbance) < OFF_SCALE, axis=1))
+def _pixels(results: Floats, scans: Scans | None) -> Mask:
+    """The top of a peak may saturate pixels that no result's scan does. A scan that is mostly gaps has no say."""
+    pixels = _sound_pixels(np.abs(results) < OFF_SCALE)
+    if scans and pixels.any():
+        measured = np.abs(scans.singles.absorbance) < OFF_SCALE
+        if (scanned := measured[:, pixels].mean(axis=1) > 0.75).any():
+            pixels &= _sound_pixels(measured[scanned])
+    return pixels
+
+
+def _cropped(scans: Scans, pixels: Mask, batch_of_results: Indices) -> Scans | None:
+    def whole(spectra: Timed) -> Timed:
+        cropped = replace(spectra, absorbance=spectra.absorbance[:, pixels])
+        return cropped.take(np.all(np.abs(cropped.absorbance) < OFF_SCALE, axis=1))
+
+    plentiful = np.flatnonzero(np.bincount(batch_of_results) >= PLENTY)
+    singles, means = whole(scans.singles), whole(scans.means.take(~np.isin(scans.means.batch, plentiful)))
+    return Scans(singles, means) if singles.batch.size else None
+
+
+def _without_gaps(table: SpectraTable, batch: Indices, scans: Scans | None) -> SpectraTable:
+    """A result whose own scans have gaps takes its spectrum from those around them."""
+    rows = np.flatnonzero(~np.all(np.abs(table.absorbance) < OFF_SCALE, axis=1))
+    if not (scans and rows.size):
+        return table
+    shares = scans.means.shares(batch[rows], np.array([table.span_min(row) for row in rows.tolist()]))
+    absorbance, bridged = table.absorbance.copy(), shares.any(axis=1)
+    absorbance[rows[bridged]] = shares[bridged] @ scans.means.absorbance
+    return replace(table, absorbance=absorbance)
 
 
 def _references(table: SpectraTable, targets: tuple[str, ...]) -> Floats:
@@ -155,15 +162,24 @@ def _rows_of(table: SpectraTable, batches: Sequence[str]) -> Mask:
     return np.isin(table.batch or [""] * len(table), batches)
 
 
-def _copied_batches(table: SpectraTable, is_test: Mask) -> dict[str, str]:
-    """A file given again under another name would be predicted from itself, and flatter every figure."""
-    originals: dict[frozenset[bytes], str] = {}
+def _copied_batches(study: Study, test_batches: Sequence[str]) -> dict[str, str]:
+    """A file given again under another name, whole or in part, would be predicted from itself."""
+    contents: dict[str, set[int]] = {}
+    for table in filter(None, (study.results, study.scans)):
+        contents |= {
+            name: {hash(table.absorbance[row].tobytes()) for row in rows} for name, rows in table.batch_rows().items()
+        }
+    owners: dict[int, str] = {}
     copies = {}
-    for name, rows in table.batch_rows().items():
-        if not is_test[rows].any():
-            original = originals.setdefault(frozenset(row.tobytes() for row in table.absorbance[rows]), name)
-            if original != name:
-                copies[name] = original
+    for name in sorted(contents, key=test_batches.__contains__):
+        shared = Counter(owners[spectrum] for spectrum in contents[name] if spectrum in owners)
+        original, count = (shared.most_common(1) or [("", 0)])[0]
+        if not original or 2 * count <= min(len(contents[name]), len(contents[original])):
+            owners |= dict.fromkeys(contents[name] - owners.keys(), name)
+        elif name in test_batches:
+            raise InputError(f"--test-batch {name} has the very spectra of batch {original}, so it would test nothing")
+        else:
+            copies[name] = original
     return copies
 
 

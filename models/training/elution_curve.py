@@ -69,6 +69,11 @@ class Curve:
     def deviations(self) -> Floats:
         return np.sqrt(np.abs(self.covariance.diagonal()))
 
+    @property
+    def uncertainty(self) -> float:
+        """Over all of it that is known."""
+        return float(np.sqrt(np.mean(self.deviations[self.known] ** 2))) if self.known.any() else 0.0
+
     def laboratory_variance(self, values: Floats) -> Floats:
         return self.laboratory[0] + self.laboratory[1] * values**2
 

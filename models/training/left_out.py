@@ -8,11 +8,13 @@ import numpy as np
 from models.evaluation.profile import profile
 from models.evaluation.scoring import Run, runs_of
 from models.evaluation.screening import Suspect, slip, strays
+from models.inference.axis_shift import ShiftEvidence, shift_evidence
 from models.inference.model import Model
 from models.inference.predict import read_table
 from models.reading import SOLIDS, Reading
 from models.spectrum import Floats, SpectraTable
 from models.training.calibration import Indices, Mask
+from models.training.scans import Timed
 from models.training.validation import Validation
 
 
@@ -21,9 +23,7 @@ class LeftOut:
     readings: tuple[Reading, ...]  # of each result's spectrum
     runs: tuple[Run, ...]  # the batches that have times: their scans, or else their results' spectra
     sound_spectra: SpectraTable  # of every batch
-    spectra_and_readings: Sequence[
-        tuple[int, tuple[Floats, Sequence[Reading]]]
-    ]  # of each training batch, with its fold
+    shifts: dict[str, ShiftEvidence]  # of each training batch's axis, against the others'
 
 
 def suspects_of(validation: Validation, model: Model) -> list[Suspect]:
@@ -43,30 +43,32 @@ def rows_of(suspects: Sequence[Suspect], count: int) -> Mask:
 
 
 def read_left_out(validation: Validation, models: Mapping[int, Model], suspects: Sequence[Suspect]) -> LeftOut:
-    dataset, names = validation.dataset, validation.options.targets
+    dataset, product = validation.dataset, validation.options.targets[0]
     readings = _read(models, dataset.table.absorbance, validation.fold_of_row)
     sound = (dataset.training | dataset.is_test) & ~rows_of(suspects, len(readings))
     sound &= np.isfinite(dataset.references).any(axis=1)
-    runs, batches = [], []
+    runs, shifts = [], {}
     for number in np.unique(dataset.batch[sound]):
-        rows = np.flatnonzero(sound & (dataset.batch == number))
-        results = dataset.table.take(rows)
-        moments = runs_of(results, [readings[row] for row in rows], names[0])
-        absorbance, read, fold = results.absorbance, [readings[row] for row in rows], validation.fold_of_row[rows[0]]
+        rows, name = np.flatnonzero(sound & (dataset.batch == number)), dataset.names[number]
+        absorbance, read = dataset.table.absorbance[rows], [readings[row] for row in rows]
+        found = runs_of(dataset.table.take(rows), read, product)
         scans = dataset.scans and dataset.scans.singles.take(dataset.scans.singles.batch == number)
         if scans and len(scans.batch) > len(rows) and np.isfinite(scans.time_min).all():
-            absorbance, estimates = scans.absorbance, validation.lesson.estimates(scans).T
-            read = _read(models, absorbance, validation.fold_of_scans(scans))
-            curves = dict(zip(names, (profile(scans.time_min, values) for values in estimates), strict=True))
-            run = Run(dataset.names[number], scans.time_min, read, curves[names[0]], curves.get(SOLIDS))
-            moments = [
-                run
-                if run.product or not moments
-                else replace(run, product=moments[0].product, solids=moments[0].solids)
-            ]
-        runs += moments
-        batches += [(fold, (absorbance, read))] if dataset.by_batch and fold >= 0 else []
-    return LeftOut(tuple(readings), tuple(runs), _sound_spectra(validation, suspects), batches)
+            absorbance, read = scans.absorbance, _read(models, scans.absorbance, validation.fold_of_scans(scans))
+            found = [_with_references(Run(name, scans.time_min, read), scans, found, validation)]
+        runs += found
+        if dataset.by_batch and (fold := validation.fold_of_row[rows[0]]) >= 0:
+            shifts[name] = shift_evidence(models[fold], dataset.table.axis, absorbance, read)
+    return LeftOut(tuple(readings), tuple(runs), _sound_spectra(validation, suspects), shifts)
+
+
+def _with_references(run: Run, scans: Timed, of_results: Sequence[Run], validation: Validation) -> Run:
+    """The estimated curves or, for a batch that has none, its results."""
+    estimates = zip(validation.options.targets, validation.lesson.estimates(scans).T, strict=True)
+    curves = {name: profile(scans.time_min, values) for name, values in estimates}
+    if (product := curves[validation.options.targets[0]]) or not of_results:
+        return replace(run, product=product, solids=curves.get(SOLIDS))
+    return replace(run, product=of_results[0].product, solids=of_results[0].solids)
 
 
 def _read(models: Mapping[int, Model], absorbance: Floats, folds: Indices) -> list[Reading]:
@@ -80,6 +82,6 @@ def _read(models: Mapping[int, Model], absorbance: Floats, folds: Indices) -> li
 def _sound_spectra(validation: Validation, suspects: Sequence[Suspect]) -> SpectraTable:
     """Single scans only if every batch has them, as their mean is not like that of a few samples."""
     dataset, scans = validation.dataset, validation.scans
-    slips = rows_of([suspect for suspect in suspects if len(suspect.rows) == 1], len(dataset.batch))
+    slips = rows_of([suspect for suspect in suspects if not suspect.batch], len(dataset.batch))
     spectra = scans if np.isin(dataset.batch, scans.batch).all() else dataset.timed.take(~slips)
     return SpectraTable(dataset.table.axis, spectra.absorbance, batch=tuple(dataset.names[n] for n in spectra.batch))

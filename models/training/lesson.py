@@ -3,7 +3,7 @@
 A lesson is prepared afresh for each fold, so the rows that are left out take no part in any choice.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,63 +53,78 @@ class Lesson:
         return replace(whole, from_elutions=bool(self.curves)).take(np.isfinite(values))
 
 
+@dataclass(frozen=True, eq=False)
+class _Scanned:
+    """What the scans of some batches come to, before any result is looked at."""
+
+    shares: Floats  # results by the sound means: how much each counts in each
+    spoilt: Mapping[int, str]  # the results whose scans the guard does not know, and why
+    guard: Guard | None = None
+    sound: Scans | None = None
+    scan_noise: Floats | None = None
+    elutions: Elutions | None = None  # only if some result lies on one
+
+    @property
+    def on_curve(self) -> Mask:
+        return np.asarray(self.shares.any(axis=1))
+
+
 def prepare(dataset: Dataset, out: Mask, options: Options) -> Lesson:
     """Without the rows that are `out` and, where those are whole batches, without their scans."""
-    table, rows = dataset.table, dataset.usable & ~out
-    suspects = dict.fromkeys(np.flatnonzero(dataset.training & ~out & ~dataset.usable).tolist(), _bad("it has gaps"))
-    guard, scans, shares = None, None, np.zeros((len(table), 0))
-    if dataset.scans:
-        guard, scans, shares, spoilt = _sound_scans(dataset, rows)
-        suspects |= {row: _bad(why) for row, why in spoilt.items() if rows[row]}
-    on_curve = np.any(shares, axis=1)
-    places = np.flatnonzero(rows & ~on_curve)
-    odd = odd_spectra(table.axis, table.absorbance[places], dataset.batch[places])
-    suspects |= {int(places[place]): _bad(why) for place, why in odd.items()}
+    rows = dataset.usable & ~out
+    scanned = _scanned(dataset, rows)
+    suspects = _screen(dataset, rows, scanned, options.targets)
+    rows[list(suspects)] = False
+    suspects |= dict.fromkeys(np.flatnonzero(dataset.training & ~out & ~dataset.usable).tolist(), _bad("it has gaps"))
 
-    def sound() -> Mask:
-        for row in np.flatnonzero(dataset.kept & dataset.usable).tolist():
-            suspects.pop(row, None)
-        return rows & ~np.isin(np.arange(len(rows)), list(suspects))
+    plain, on_curve = rows & ~scanned.on_curve, rows & scanned.on_curve
+    spectra = dataset.timed.take(plain)
+    guard = scanned.guard or fit_guard(dataset.table.axis, spectra.absorbance, spectra.batch)
+    lesson = Lesson(spectra, dataset.references[plain], guard, suspects, scanned.sound, scan_noise=scanned.scan_noise)
+    if not (scanned.elutions and on_curve.any()):
+        return lesson
+    curves = _curves(scanned.elutions, scanned.shares[on_curve], dataset.references[on_curve], options.targets)
+    return _with_estimates(replace(lesson, curves=curves), scanned.elutions.means)
 
-    scan_noise = pixel_noise(scans.singles.absorbance) if scans and (rows & on_curve).any() else None
-    elutions = _elutions(table.axis, scans.means, scan_noise) if scans and (rows & on_curve).any() else None
-    for target, name in enumerate(options.targets):
-        judged = sound() & dataset.labelled(target)
-        values = dataset.references[judged, target]
-        if elutions and on_curve[judged].all():
-            expect = _expect_from_curve(
-                elutions.curve if target else elutions.product_curve, _observed(shares[judged], values)
-            )
+
+def _screen(dataset: Dataset, rows: Mask, scanned: _Scanned, targets: tuple[str, ...]) -> dict[int, str]:
+    """A row that is suspect for any reason is left out for every target, unless the user keeps it."""
+    suspects: dict[int, str] = {}
+
+    def accuse(reasons: Mapping[int, str]) -> None:
+        suspects.update({row: reason for row, reason in reasons.items() if rows[row] and not dataset.kept[row]})
+
+    accuse({row: _bad(why) for row, why in scanned.spoilt.items()})
+    places = np.flatnonzero(rows & ~scanned.on_curve)
+    odd = odd_spectra(dataset.table.axis, dataset.table.absorbance[places], dataset.batch[places])
+    accuse({int(places[place]): _bad(why) for place, why in odd.items()})
+    for target, name in enumerate(targets):
+        judged = rows & dataset.labelled(target) & ~np.isin(np.arange(len(rows)), list(suspects))
+        values, places, elutions = dataset.references[judged, target], np.flatnonzero(judged), scanned.elutions
+        if elutions and scanned.on_curve[judged].all():
+            estimate = elutions.curve if target else elutions.product_curve
+            expect = _expect_from_curve(estimate, _observed(scanned.shares[judged], values))
         else:
             expect = expect_from_spectra(dataset.calibration(target, judged))
-        for place, expected in odd_values(values, expect).items():
-            suspects[int(np.flatnonzero(judged)[place])] = slip(name, values[place], expected)
-
-    rows = sound()
-    plain = rows & ~on_curve
-    spectra = dataset.timed.take(plain)
-    guard = guard or fit_guard(table.axis, spectra.absorbance, spectra.batch)
-    lesson = Lesson(spectra, dataset.references[plain], guard, suspects, scans, scan_noise=scan_noise)
-    if not (elutions and (rows & on_curve).any()):
-        return lesson
-    curves = _curves(elutions, shares[rows & on_curve], dataset.references[rows & on_curve], options.targets)
-    return _with_estimates(replace(lesson, curves=curves), elutions.means)
+        doubted = odd_values(values, expect)
+        accuse({int(places[place]): slip(name, values[place], expected) for place, expected in doubted.items()})
+    return suspects
 
 
 def _bad(why: str) -> str:
     return f"It is a bad spectrum: {why}."
 
 
-def _sound_scans(dataset: Dataset, rows: Mask) -> tuple[Guard | None, Scans | None, Floats, dict[int, str]]:
-    """The guard, the scans that it knows, each result's shares of their means, and the results that lack those."""
-    assert dataset.scans
-    without_results = np.arange(dataset.batch.max() + 1, len(dataset.names))
-    scans = dataset.scans.of_batches(np.r_[dataset.batch[rows], without_results])
+def _scanned(dataset: Dataset, rows: Mask) -> _Scanned:
+    last_labelled, axis = dataset.batch.max(), dataset.table.axis
+    scans = dataset.scans and dataset.scans.of_batches(
+        np.r_[dataset.batch[rows], last_labelled + 1 : len(dataset.names)]
+    )
+    if not (scans and scans.singles.batch.size):
+        return _Scanned(np.zeros((len(rows), 0)), {})
     singles, means = scans.singles, scans.means
-    if not singles.batch.size:
-        return None, None, np.zeros((len(dataset.batch), 0)), {}
     seen = singles.then(dataset.timed.take(rows & ~np.isin(dataset.batch, singles.batch)))
-    guard = fit_guard(dataset.table.axis, seen.absorbance, seen.batch, seen.batch > dataset.batch.max())
+    guard = fit_guard(axis, seen.absorbance, seen.batch, doubtful=seen.batch > last_labelled)
     known = guard.distances(means.absorbance) <= OUTLIER
     sound = Scans(singles.take(~np.isin(np.arange(len(singles.batch)), guard.outliers)), means.take(known))
     unknown = means.shares(dataset.batch, dataset.spans_min) * ~known
@@ -117,13 +132,12 @@ def _sound_scans(dataset: Dataset, rows: Mask) -> tuple[Guard | None, Scans | No
         row: str(guard.doubts(means.absorbance[[unknown[row].argmax()]])[0])
         for row in np.flatnonzero(unknown.sum(axis=1) > 0.5).tolist()
     }
-    return replace(guard, outliers=()), sound, sound.means.shares(dataset.batch, dataset.spans_min), spoilt
-
-
-def _elutions(axis: Floats, means: Timed, scan_noise: Floats | None) -> Elutions:
-    nothing = np.zeros((len(means.batch), 0))
-    spectra = Calibration(axis, means.absorbance, nothing.sum(axis=1), means.batch, nothing, scan_noise)
-    return Elutions(means, mixture_components(spectra))
+    scanned = _Scanned(sound.means.shares(dataset.batch, dataset.spans_min), spoilt, replace(guard, outliers=()), sound)
+    if not (rows & scanned.on_curve).any():
+        return scanned
+    noise, no_values = pixel_noise(sound.singles.absorbance), np.zeros((len(sound.means.batch), 0))
+    spectra = Calibration(axis, sound.means.absorbance, no_values.sum(axis=1), sound.means.batch, no_values, noise)
+    return replace(scanned, scan_noise=noise, elutions=Elutions(sound.means, mixture_components(spectra)))
 
 
 def _observed(shares: Floats, values: Floats, sizes: Floats | None = None) -> Observed:

@@ -1,12 +1,14 @@
 """Training rows that would mislead every method: a bad spectrum, a slip in one sample, or a batch on another scale."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from models.evaluation.screening import FAR, MATERIAL, MOST_SUSPECT, ROWS_FOR_A_PAIR, TYPICAL, Suspect, most_suspects
+from models.inference.axis_shift import ShiftEvidence, usual_shift_nm
 from models.spectrum import Floats
+from models.training.bands import strengths
 from models.training.calibration import Calibration, Indices, Mask, split
 from models.training.dataset import FEWEST_ROWS_IN_FOLD, Dataset
 from models.training.guard import fit_guard
@@ -109,11 +111,25 @@ def batch_on_another_scale(dataset: Dataset) -> Suspect | None:
         f"Its spectra read {factor:.2f} times its results, while the other batches agree: "
         "check its dilution, its cell, the unit of its results and its HPLC standard."
     )
-    return (
-        None
-        if dataset.kept[own].all()
-        else Suspect(f"batch {dataset.names[number]}", reason, tuple(np.flatnonzero(own).tolist()))
-    )
+    name = dataset.names[number]
+    return Suspect(f"batch {name}", reason, tuple(np.flatnonzero(own).tolist()), name)
+
+
+def batches_on_another_axis(dataset: Dataset) -> Iterator[Suspect]:
+    """Among those without results. They would teach the guard that a shift is normal, and so blind the watch on it."""
+    scans, axis = dataset.scans and dataset.scans.singles, dataset.table.axis
+    if not scans or not (unlabelled := np.unique(scans.batch[scans.batch > dataset.batch.max()])).size:
+        return
+    known = scans.take(np.isin(scans.batch, dataset.batch[dataset.usable]))
+    known = known.then(dataset.timed.take(dataset.usable & ~np.isin(dataset.batch, known.batch)))
+    guard = fit_guard(axis, known.absorbance, known.batch, doubtful=known.batch < 0)
+    for number in unlabelled:
+        own = scans.absorbance[scans.batch == number]
+        strongest = own[np.argsort(strengths(own))[-len(own) // 5 :]]
+        weighted_nm, weight = guard.shift_evidence(axis, strongest).sum(axis=0)
+        if (evidence := ShiftEvidence(weighted_nm, weight, len(strongest))).is_beyond(usual_shift_nm(axis)):
+            reason = f"It has no results, and its axis is {evidence.shift_nm:+.1f} nm from that of the others."
+            yield Suspect(f"batch {dataset.names[number]}", reason, (), dataset.names[number])
 
 
 def _how_far_off(calibration: Calibration) -> dict[int, float]:

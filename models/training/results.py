@@ -4,6 +4,7 @@ Arrays "by row" follow the rows of the table that was trained on, test batches i
 number. "Left out" means predicted by a model for which the row's batch took no part in any fit or choice.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -15,6 +16,7 @@ from models.evaluation.findings import Tone, Verdict
 from models.evaluation.replay import Outcome
 from models.evaluation.scoring import Run, Score
 from models.evaluation.screening import Suspect
+from models.inference.axis_shift import ShiftEvidence
 from models.inference.model import Figures, Model
 from models.reading import Reading
 from models.spectrum import Floats, SpectraTable
@@ -92,5 +94,6 @@ class Training:
     cuts: tuple[tuple[Run, Outcome, Score], ...]  # of those runs, if there are rules
     clusters: BatchClusters | None
     suspects: tuple[Suspect, ...]
+    shifts: Mapping[str, ShiftEvidence]  # of each batch's axis, when left out
     grade: Grade = Grade.NO_SKILL  # these two are given last, on all of the above
     verdict: Verdict = UNJUDGED

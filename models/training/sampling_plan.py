@@ -63,8 +63,7 @@ def sampling_advice(lesson: Lesson, product: Target, points: tuple[SamplingPoint
     where = f"In the next batch, sample {_in_words(points)}."
     if not lesson.curves:
         return Finding(Tone.GOOD, f"{where} That is enough to notice a drift; more batches would lower the error.")
-    curve = lesson.curves[0]
-    doubt = float(np.sqrt(np.mean(curve.deviations[curve.known] ** 2)))
+    doubt = lesson.curves[0].uncertainty
     helps = (
         "More results a batch would help"
         if doubt > WORTH_MORE * error

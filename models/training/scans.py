@@ -11,7 +11,7 @@ import numpy as np
 
 from models.evaluation.profile import share_of_scans
 from models.spectrum import Floats, SpectraTable, mean_spectrum
-from models.training.bands import FEWEST_PIXELS, boxes
+from models.training.bands import FEWEST_PIXELS, strengths
 from models.training.calibration import Indices, Mask
 from models.training.components import is_nearly_blank
 
@@ -77,21 +77,14 @@ def _stretches(absorbance: Floats, rows: Indices) -> list[Indices]:
     """Shorter where the eluent absorbs more, so a long wait for the peak does not blur it. Empty if no elution."""
     if absorbance.shape[1] < FEWEST_PIXELS:
         return []
-    scans = absorbance[rows]
-    measured = np.isfinite(scans)
-    has_numbers = measured.mean(axis=1) > 0.5
-    if has_numbers.sum() < FEWEST_SCANS:
+    rows = rows[[np.isfinite(absorbance[row]).mean() > 0.5 for row in rows]]
+    if len(rows) < FEWEST_SCANS:
         return []
-    scans[~measured] = 0
-    bands = (scans @ boxes(scans.shape[1], 64))[has_numbers]
-    # The far ultraviolet, where the solvent absorbs and bands saturate, must not set the strength.
-    strength = np.subtract(*np.quantile(bands, [0.85, 0.15], axis=1))
+    strength = strengths(absorbance[rows])
     centred = strength - strength.mean()
     if not is_nearly_blank(strength) or centred[1:] @ centred[:-1] <= SMOOTH * centred @ centred:
         return []
     way = np.cumsum(1 + 0.5 * strength / strength.mean())
     return [
-        part
-        for part in np.split(rows[has_numbers], np.searchsorted(way, np.linspace(0, way[-1], MEANS + 1)[1:-1]))
-        if part.size
+        part for part in np.split(rows, np.searchsorted(way, np.linspace(0, way[-1], MEANS + 1)[1:-1])) if part.size
     ]

@@ -10,7 +10,6 @@ import numpy as np
 
 from models.evaluation.scoring import score
 from models.evaluation.screening import Suspect
-from models.inference.axis_shift import shift_of_batch_nm
 from models.inference.fingerprints import take_fingerprints
 from models.inference.model import FORMAT, VERSION, Model, Provenance
 from models.inference.smoothing import smooth
@@ -23,15 +22,13 @@ from models.training.lesson import Lesson, prepare
 from models.training.methods.paper import compare_variants
 from models.training.odd_batch import cluster_batches
 from models.training.options import Method, Options
-from models.training.outliers import batch_on_another_scale
+from models.training.outliers import batch_on_another_scale, batches_on_another_axis
 from models.training.purity import POOL_LEVEL, purity_reach
 from models.training.results import Training
 from models.training.sampling_plan import sampling_points
 from models.training.summary import summarise
-from models.training.validation import Learnt, Validation, learn
+from models.training.validation import BATCHES_TO_BE_SURE, Learnt, Validation, learn
 from models.training.verdict import scheme_of, verdict_on
-
-BATCHES_TO_BE_SURE = 3
 
 Progress = Callable[[str, float], None]
 Spread = Callable[[Callable[[int], Any], Sequence[int]], list[Any]]
@@ -47,8 +44,9 @@ def train(
     """`progress` is told what is being done and what fraction is finished. The same input gives the same model."""
     progress("Looking for an odd batch", 0)
     dataset = lay_out(study, options)
-    if odd := batch_on_another_scale(dataset):
-        dataset = lay_out(study, options, dataset.batch_names(np.isin(np.arange(len(dataset.batch)), odd.rows)))
+    suspects = *filter(None, [batch_on_another_scale(dataset)]), *batches_on_another_axis(dataset)
+    if odd := [suspect for suspect in suspects if not options.rulings.keeps_batch(suspect.batch)]:
+        dataset = lay_out(study, options, [suspect.batch for suspect in odd])
     outs = [np.zeros_like(dataset.training), *dataset.folds]
 
     def fit_without(number: int) -> tuple[Learnt, Lesson | None]:
@@ -61,17 +59,16 @@ def train(
     return _conclude(Validation(dataset, options, lesson, final, [learnt for learnt, _ in others]), odd)
 
 
-def _conclude(validation: Validation, odd_batch: Suspect | None) -> Training:
+def _conclude(validation: Validation, odd_batches: Sequence[Suspect]) -> Training:
     dataset, options, final = validation.dataset, validation.options, validation.final
     provenance = _provenance(validation)
     models = {fold: _assemble(validation, fold, provenance) for fold in range(-1, len(dataset.folds))}
-    suspects = [*filter(None, [odd_batch]), *suspects_of(validation, models[-1])]
+    suspects = [*odd_batches, *suspects_of(validation, models[-1])]
     left_out = read_left_out(validation, models, suspects)
-    shifts_nm = [shift_of_batch_nm(models[fold], *batch) for fold, batch in left_out.spectra_and_readings]
     model = models[-1].but(
         purity_reach=_purity_reach(validation),
         sampling_points=sampling_points(validation.lesson) if final.course else None,
-        largest_shift_nm=max((abs(shift) for shift in shifts_nm if shift is not None), default=None),
+        largest_shift_nm=max((abs(shift.shift_nm) for shift in left_out.shifts.values()), default=None),
     )
     rows = validation.scored(0)
     folds = [out[rows] for out in dataset.folds]
@@ -98,6 +95,7 @@ def _conclude(validation: Validation, odd_batch: Suspect | None) -> Training:
         cuts=tuple((run, outcome, score(rules, run, outcome)) for run, outcome in outcomes if rules),
         clusters=cluster_batches(left_out.sound_spectra),
         suspects=tuple(suspects),
+        shifts=left_out.shifts,
     )
     grade, verdict = verdict_on(training, validation)
     return replace(training, grade=grade, verdict=verdict)

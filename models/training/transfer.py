@@ -11,6 +11,7 @@ from models.inference.model import Model
 from models.inference.predict import read_table
 from models.inference.transfer import Transfer
 from models.spectrum import Floats, SpectraTable
+from models.training.bands import strengths
 
 WIDEST_SHIFT = 0.012  # of the axis
 WIDEST_SHIFT_NM = 7.0
@@ -28,13 +29,6 @@ MANY_UNKNOWN = 0.3  # of the scans: more than bubbles account for
 class Correction:
     transfer: Transfer
     biases: Floats  # to add to each target
-
-    def applied_to(self, model: Model) -> Model:
-        targets = tuple(
-            target.but(predictor=target.predictor.but(intercept=target.predictor.intercept + bias))
-            for target, bias in zip(model.targets, self.biases.tolist(), strict=True)
-        )
-        return model.but(targets=targets, transfer=self.transfer)
 
 
 def predicted(model: Model, table: SpectraTable) -> Floats:
@@ -56,7 +50,7 @@ def fit_shift(model: Model, scans: SpectraTable) -> Transfer:
     def seen(shift_nm: float) -> Floats:
         return transfer.but(shift_nm=shift_nm).apply(scans.axis, scans.absorbance, axis)
 
-    strength = np.subtract(*np.quantile(np.nan_to_num(seen(0)), [0.85, 0.15], axis=1))
+    strength = strengths(seen(0))
     stronger, edges = strength >= np.median(strength), band_edges(len(axis), len(guard.centres))
     shifts_nm = np.linspace(-1, 1, SHIFTS_TRIED) * max(WIDEST_SHIFT * np.ptp(axis), WIDEST_SHIFT_NM)
     distances = [guard.departures(band_means(seen(one)[stronger], edges))[:, Departure.WHOLE] for one in shifts_nm]

@@ -18,11 +18,12 @@ from models.training.dataset import Dataset
 from models.training.guard import OUTLIER
 from models.training.lesson import Lesson
 from models.training.methods.auto import fit_methods
-from models.training.metrics import figures_of, fit_interval
+from models.training.metrics import figures_of, fit_interval, rms
 from models.training.options import AS_PUBLISHED, Method, Options
 from models.training.purity import fit_impurities
 from models.training.scans import Timed
 
+BATCHES_TO_BE_SURE = 3
 # Errors within a batch leave out how batches differ, so an interval that rests on them is widened.
 ONE_BATCH = 1.5
 MIXED_ROWS = 1.25  # rows that may come from several batches show some of those differences
@@ -167,8 +168,11 @@ class Validation:
         )
         if not checks.estimated:
             return interval
+        # A model can agree with a curve that is wrong, so one that is less sure than the model widens the interval.
+        curve, error = self.lesson.curves[target], rms(checks.predicted[rows, target] - checks.reference[rows, target])
+        interval = interval.times(max(1, 1.5 * curve.uncertainty / (float(error) or np.inf)))
         # On the peak the curve errs about as much as the laboratory does, but on the baseline it is simply zero.
-        return interval.but(floor=hypot(interval.floor, 1.96 * sqrt(self.lesson.curves[target].laboratory[0])))
+        return interval.but(floor=hypot(interval.floor, 1.96 * sqrt(curve.laboratory[0])))
 
 
 @dataclass(frozen=True, eq=False)

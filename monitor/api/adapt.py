@@ -42,8 +42,12 @@ def adapt_model(old: Model, inputs: Inputs, options: Options, tolerance_min: flo
         scans = read_spectra(files, inputs.quantity)
         return Study(replace(scans.take([]), references={}), scans)
 
-    inputs = inputs if inputs.batches or inputs.last else replace(inputs, last=1)
-    study, optics = inputs.study(read_files, names, None)
+    inputs = inputs if inputs.batches or inputs.last or not inputs.journal else replace(inputs, last=1)
+    study, optics = inputs.study(read_files, names, None, only_chosen=True)
+    latest = replace(inputs, files=[], last=1).each_table(read_spectra) if inputs.last else ()
+    later = next(
+        (table for table, _ in list(latest) if (table.batch or ("",))[0] not in (study.results.batch or ())), None
+    )
     with taking_notes() as notes:
         notes += study.results.notes
         if optics and old.optics and optics != old.optics:
@@ -52,4 +56,4 @@ def adapt_model(old: Model, inputs: Inputs, options: Options, tolerance_min: flo
             )
         units = {target.name: target.unit for target in old.targets if target.unit}
         join_units([("the model", units), ("the laboratory", study.results.units)])
-        return Adapted(adapt(old, study, options), notes)
+        return Adapted(adapt(old, study, options, later), notes)

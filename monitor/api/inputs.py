@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from models.errors import InputError
+from models.errors import InputError, counted, listed
 from models.optics import Optics
 from models.spectrum import Floats, Quantity, SpectraTable, Study
 from monitor.journal.store import FILE_NAME, opened
@@ -60,22 +60,31 @@ class Inputs:
         return one_table(((self.journal, table) for table, _ in self.each_table(read_files)), axis)
 
     def study(
-        self, read_files: Callable[[list[Path]], Study], targets: Sequence[str], optics: Optics | None
+        self,
+        read_files: Callable[[list[Path]], Study],
+        targets: Sequence[str],
+        optics: Optics | None,
+        only_chosen: bool = False,
     ) -> tuple[Study, Optics | None]:
-        """What to learn from, and the optical set-up: as stated, or as the journal's batches were recorded."""
+        """What to learn from, and the optical set-up: as stated, or as the journal's batches were recorded.
+
+        With `only_chosen`, no other batch of the journal lends its scans, and those that are named need no results.
+        """
         if not self.journal:
             return read_files(self.files), optics
         from monitor.lab.study import batch_studies, choose_for_training, one_study
         from monitor.lab.tables import common_optics
 
         with opened(self.journal) as db:
-            labelled, others = choose_for_training(db, self.batches, self.last)
-            optics = common_optics(labelled, optics)
+            labelled, others = choose_for_training(db, self.batches, self.last, only_chosen)
+            optics = common_optics([*labelled, *others], optics)
             studies = [(self.journal, study) for study in batch_studies(db, labelled, others, targets)]
-        counts = [len(study.results) for _, study in studies if len(study.results)]
-        if not counts:
+        names = [name for _, study in studies for name in study.results.batch or ()]
+        if labelled and not names:
             raise InputError(f"{self.journal}: no sound scan of the chosen batches has a result for {targets[0]}")
-        notes = [f"From the journal: {sum(counts)} samples of {len(counts)} batches"]
+        notes = [
+            f"From the journal: {counted(len(names), 'sample')} of {listed(names or [batch.name for batch in others])}"
+        ]
         if optics and (self.files or not all(batch.settings["optics"] for batch in labelled)):
             notes.append(f"Spectra that do not state their optical set-up are taken to be {optics} too")
         if self.files:

@@ -18,7 +18,7 @@ from drivers.sources.replay import checked_times_min
 from models.cut import CutRules
 from models.errors import InputError
 from models.evaluation.findings import Finding, Verdict
-from models.evaluation.judgement import Judged, judge, on_purity, replay_verdict
+from models.evaluation.judgement import Judged, judge, on_pool, replay_verdict
 from models.evaluation.replay import Outcome, Script
 from models.evaluation.scoring import Run, Score
 from models.evaluation.screening import NO_RULINGS, Rulings, on_suspects, screen
@@ -53,7 +53,7 @@ def replay(
         readings = read_batch(model, scans)
         scans, suspects = screen(scans, [(model, readings)], rulings)
         judged = judge(model, scans, readings, rules, script)
-        findings = [*judged.findings, *on_purity(rules, judged.outcome, judged.scored), *on_suspects(suspects)]
+        findings = [*judged.findings, *on_pool(rules, judged), *on_suspects(suspects)]
         result = _result(model, judged) | {"findings": list(map(asdict, findings))}
         if keep_runs:
             result["trained_on"] = model.was_trained_on(judged.run.batch, scans)

@@ -15,7 +15,7 @@ from models.errors import InputError, listed
 from monitor.api.batches import list_batches
 from monitor.cli.console import check_outputs, note, print_table, progress
 from monitor.cli.options import DEFAULT_SETTINGS, LastBatches, SettingsFile, login_name
-from monitor.journal import store
+from monitor.journal import queries, store
 from monitor.journal.entries import Agreement
 
 BatchName = Annotated[str | None, typer.Argument(metavar="[BATCH]", help="Its name in `batch list`.")]
@@ -206,6 +206,8 @@ def export(
             export_results(db, batches, stream)
         else:
             export_scans(db, batches, rows == "labelled", stream)
+            if any(result.spans_min for batch in batches for result in queries.current_results(db, batch.name)):
+                note("Fractions and pools belong to no one scan: write them with --rows results, to give as --labels")
     if output:
         note(f"Wrote {len(batches)} batches to {output}")
 

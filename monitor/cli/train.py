@@ -117,7 +117,6 @@ def _summary(training: Training) -> str:
         )
         off = f", {' and '.join(errors)} min from the laboratory's cuts" if errors else ""
         lines.append(
-            "\n" * (not number)
-            + f"Left out, batch {run.batch} {f'is cut from {pool}' if pool else outcome.summary}{off}."
+            "\n" * (not number) + f"Batch {run.batch} {f'is cut from {pool}' if pool else outcome.summary}{off}."
         )
     return "\n".join(lines)

@@ -92,5 +92,4 @@ def use_model(state: State, effects: list[Effect], model: ModelFacts) -> State:
         return state.but(in_use=model)
     effects.append(Entry(None, model))
     state = state.but(previous_model=state.model, model=model.digest, in_use=model)
-    state = state.but(model_instrument=None, axis_moved=None)
     return tell(state, effects, "model", Why.MODEL_IN_USE(model=model.digest), model=model.digest)

@@ -111,7 +111,8 @@ def _start(state: State, effects: list[Effect], command: Command) -> Done:
 
 def _override(state: State, effects: list[Effect], command: Command, cause: Reason, why: Why) -> State:
     """It holds for this batch, and only for the doubt that the operator was shown."""
-    state = state.but(overridden=(*state.overridden, cause.code))
+    parts = cause.parameters.values() if cause.why is Why.BOTH else ()
+    state = state.but(overridden=(*state.overridden, cause, *parts))
     return tell(state, effects, "overridden", why(who=command.who, cause=cause, text=command.reason or ""))
 
 

@@ -11,14 +11,20 @@ from monitor.core.state import State, ask_rules
 
 def watch_instrument(state: State, effects: list[Effect], scan: Scan, reading: Reading, shift: ShiftEvidence) -> State:
     """Before the rules see the scan, so that it cannot open the valve."""
-    if scan.instrument and (scan.instrument != state.instrument or not state.model_instrument):
-        state = state.but(instrument=scan.instrument, model_instrument=state.model_instrument or scan.instrument)
+    if not (model := state.in_use):
+        return state
+    if scan.instrument and (scan.instrument != state.instrument or model.digest not in state.model_instruments):
+        state = state.but(
+            instrument=scan.instrument, model_instruments={model.digest: scan.instrument} | state.model_instruments
+        )
     # Where the model knows no mixtures, only the pool is surely neither feed nor wash.
-    if shift.scans and (model := state.in_use) and state.cut.undecided and (reading.mixture or state.cut.collect):
+    if shift.scans and state.cut.undecided and (reading.mixture or state.cut.collect):
         state = state.but(shift=state.shift + shift)
         has_moved = state.shift.is_beyond(model.allowed_shift_nm)
-        if has_moved is not None and has_moved != bool(state.axis_moved):
-            state = state.but(axis_moved=Why.AXIS_MOVED(shift_nm=state.shift.shift_nm) if has_moved else None)
+        if has_moved is not None and has_moved != (model.digest in state.moved_axes):
+            others = {digest: reason for digest, reason in state.moved_axes.items() if digest != model.digest}
+            own = {model.digest: Why.AXIS_MOVED(shift_nm=state.shift.shift_nm)} if has_moved else {}
+            state = state.but(moved_axes=others | own)
     if (misfit := state.unanswered_misfit) and (state.cut.phase, state.cut.reason) != (Phase.HELD, misfit):
         return ask_rules(state, effects, Doubt(state.now_s, misfit))
     return state

@@ -63,7 +63,7 @@ def _ask_for_sample(state: State, effects: list[Effect], reading: Reading) -> St
     if state.sampling.passed == before.passed:
         return state
     point = model.sampling_points[state.sampling.passed - 1]
-    return tell(state, effects, "sample_wanted", Why.SAMPLE_WANTED(stage=point.stage.value))
+    return tell(state, effects, "sample_wanted", Why.SAMPLE_WANTED(stage=point.stage.value, height=point.height))
 
 
 def _entry(scan: Scan, reading: Reading | None, now_s: float, follows: bool) -> ScanEntry:

@@ -49,9 +49,9 @@ class Memory(Frozen):
     lost_track: bool = False  # a batch may be running that the journal never heard of
     failed_check: Reason | None = None  # of the check standard, until one passes or a new standard is stored
     instrument: str | None = None  # the serial number on the latest scan that bore one
-    model_instrument: str | None = None  # the first that the model in use was seen with, should it name none itself
-    axis_moved: Reason | None = None  # until another model is loaded, or a later batch shows otherwise
-    overridden: tuple[str, ...] = ()  # the codes of the doubts despite which an operator lets this batch run
+    model_instruments: dict[str, str] = field(default_factory=dict)  # by digest: the first that each was used with
+    moved_axes: dict[str, Reason] = field(default_factory=dict)  # by digest, until a later batch shows otherwise
+    overridden: tuple[Reason, ...] = ()  # the doubts despite which an operator lets this batch run
 
     batch_name: str | None = None
     cut: CutState = field(default_factory=CutState)
@@ -114,16 +114,20 @@ class State(Memory):
     @property
     def misfit(self) -> Reason | None:
         """Why the model is not for this spectrometer as it now is."""
-        known = (self.in_use.instruments or (self.model_instrument or self.instrument,)) if self.in_use else ()
-        if self.instrument and known and self.instrument not in known:
-            return Why.MODEL_FOR_OTHER_UNIT(instrument=self.instrument, known=", ".join(map(str, known)))
-        return self.axis_moved
+        if not (model := self.in_use):
+            return None
+        moved = self.moved_axes.get(model.digest)
+        known = model.instruments or (self.model_instruments.get(model.digest, self.instrument),)
+        if not self.instrument or self.instrument in known:
+            return moved
+        other = Why.MODEL_FOR_OTHER_UNIT(instrument=self.instrument, known=", ".join(map(str, known)))
+        return Why.BOTH(cause=other, also=moved) if moved else other
 
     @property
     def unanswered_misfit(self) -> Reason | None:
         """One that keeps the running batch from commanding."""
         misfit = self.misfit if self.batch and self.mode == "control" and self.cut.undecided else None
-        return None if misfit and misfit.code in self.overridden else misfit
+        return None if misfit in self.overridden else misfit
 
     @property
     def decision(self) -> Decision:

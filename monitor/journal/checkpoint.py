@@ -120,9 +120,9 @@ class StoredMemory(Stored):
     lost_track: bool
     failed_check: Reason | None = None
     instrument: str | None = None
-    model_instrument: str | None = None
-    axis_moved: Reason | None = None
-    overridden: tuple[str, ...] = ()
+    model_instruments: dict[str, str] = {}
+    moved_axes: dict[str, Reason] = {}
+    overridden: tuple[Reason, ...] = ()
     batch_name: str | None
     cut: StoredRules
     summary: Summary

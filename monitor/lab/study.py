@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 
 import numpy as np
@@ -20,16 +21,23 @@ MOST_SCANS = 1200  # of a batch: by then the noise that is left is the blank's, 
 
 
 def choose_for_training(
-    db: sqlite3.Connection, names: Sequence[str], last: int | None
+    db: sqlite3.Connection, names: Sequence[str], last: int | None, only_chosen: bool
 ) -> tuple[list[Batch], list[Batch]]:
     """The batches with results, and then those without: the named ones, or else all since the first of the former."""
     everything, named = choose_batches(db, (), None), {queries.find(db, name).batch.name for name in names}
-    labelled = choose_batches(db, (), None, labelled=True)
-    having = {batch.name for batch in labelled}
-    labelled = choose_batches(db, sorted(named & having or (() if last else named)), last, labelled=True)
-    since = [batch for batch in everything if batch.started >= labelled[0].started and (last or not names)]
-    others = [batch for batch in everything if batch.name not in having and (batch.name in named or batch in since)]
-    return labelled, [batch for batch in others if batch.settings["optics"] == labelled[-1].settings["optics"]]
+    having = {batch.name for batch in everything if batch.name in named and queries.results(db, batch.name)}
+    if only_chosen and named and not (having or last):
+        return [], [batch for batch in everything if batch.name in named]
+    labelled = choose_batches(db, sorted(having or (() if last else named)), last, labelled=True)
+    since_s = labelled[0].started if not only_chosen and (last or not names) else inf
+    others = [
+        batch
+        for batch in everything
+        if (batch.name in named or batch.started >= since_s)
+        and batch.settings["optics"] == labelled[-1].settings["optics"]
+        and not queries.results(db, batch.name)
+    ]
+    return labelled, others
 
 
 def batch_studies(
@@ -78,6 +86,7 @@ def _known(rows: Rows, targets: Sequence[str]) -> NDArray[np.intp]:
 
 
 def one_study(studies: Sequence[tuple[Path, Study]], notes: Sequence[str]) -> Study:
-    results = measured_range(one_table((path, study.results) for path, study in studies if len(study.results)))
+    found = [(path, study.results) for path, study in studies if len(study.results)]
+    results = measured_range(one_table(found)) if found else studies[0][1].results
     scans = [(path, replace(study.scans, references={}, units={})) for path, study in studies if study.scans]
     return Study(replace(results, notes=(*notes, *results.notes)), one_table(scans) if scans else None)

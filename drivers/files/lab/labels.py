@@ -46,8 +46,9 @@ def describe(rows: Rows, row: int) -> str:
         parts.append(f"{datetime.fromtimestamp(clock_s):%F %R}" if dated else f"{minute // 60:02}:{minute % 60:02}")
     elif rows.time_min is not None and not np.isnan(rows.time_min[row]):
         parts.append(f"{rows.time_min[row]:g} min")
-    if duration_min := rows.fraction_min(row):
-        parts[-1] += f" ± {duration_min / 2:g} min"
+    if rows.fraction_min(row):
+        by_minutes = rows.clock_s is None
+        parts[-1] = "{:g} to {:g} min".format(*rows.span_min(row)) if by_minutes else f"the fraction around {parts[-1]}"
     return ", ".join(parts) or "unnamed"
 
 

@@ -40,7 +40,8 @@ def match_labels(labels: Labels, scans: Rows, tolerance_min: float = TOLERANCE_M
         matches += by_time
         most = max(len(match.scans) * (not labels.fraction_min(match.label)) for match in by_time)
         averaged = f", averaging up to {most} scans around each" if most > 1 else ""
-        notes.append(f"{len(by_time)} results are matched by time, within {tolerance_min:g} min{averaged}")
+        results = "1 result is" if len(by_time) == 1 else f"{len(by_time)} results are"
+        notes.append(f"{results} matched by time, within {tolerance_min:g} min{averaged}")
     notes += _unmatched(labels, scans, {match.label: match.scans for match in matches})
     return sorted(matches, key=lambda match: match.scans), notes
 

@@ -73,7 +73,7 @@ def test_a_typo_is_screened_out_but_a_stretch_that_the_model_misreads_is_not(def
 
     assert screened([80]) == ([80], ["S021 at 80 min"])
     assert screened([80], Rulings(keep=("s021 at 80 min",))) == screened([80, 81, 82]) == ([], [])
-    assert screened([80], Rulings(drop=("S021 at 80 min",))) == ([80], [])
+    assert screened([80], Rulings(drop=("S021 at 80.2 min",))) == ([80], [])
 
 
 def test_fractions_are_set_against_the_mean_reading(default):

@@ -124,3 +124,18 @@ def test_the_report_draws_and_keeps_names_as_text(auto, browser):
     assert page.inner_text(".verdict h2") == done.verdict.headline
     assert page.locator(".js-plotly-plot").count() == 2
     assert page.get_by_role("heading", name="Batch <b>B").count() == 1
+
+
+def test_results_near_zero_say_nothing_of_the_response(auto):
+    given = bridge(1, 0.6)
+    done = adapt(auto.model, Study(given.results.take([0, 4]), given.scans), Options())
+    assert (done.model.transfer.gain, done.verdict.tone) == (1, "caution")
+    assert "No result is near the top" in str(done.verdict)
+
+
+def test_a_failed_adaptation_leaves_no_trace_in_the_next(auto):
+    given = bridge(1, 1.06)
+    failed = adapt(auto.model, Study(on_another_unit(given.results, gain=50), given.scans), Options()).model
+    again, direct = (adapt(old, given, Options()).model for old in (failed, auto.model))
+    assert again.targets[0].validation.rmse == pytest.approx(direct.targets[0].validation.rmse)
+    assert predicted(again, given.scans) == pytest.approx(predicted(direct, given.scans), abs=1e-6)

@@ -8,9 +8,12 @@ from hypothesis import strategies as st
 
 from drivers.files import read_study
 from models.cut import CutRules
+from models.errors import InputError
 from models.evaluation.profile import share_of_scans
+from models.inference.axis_shift import allowed_shift_nm
 from models.inference.predict import read_table
 from models.reading import Stage
+from models.rows import stacked
 from models.spectrum import Study
 from models.training.dataset import lay_out
 from models.training.lesson import prepare
@@ -18,7 +21,17 @@ from models.training.methods.gaussian_process import fit_process
 from models.training.metrics import rms
 from models.training.options import Options
 from models.training.results import Grade
-from tests.models.training.scenes import BOTH, PRODUCT, few_results, judged, new_runs, quick, scans, study
+from tests.models.training.scenes import (
+    BOTH,
+    PRODUCT,
+    few_results,
+    judged,
+    new_runs,
+    on_another_unit,
+    quick,
+    scans,
+    study,
+)
 
 THREE = scans(1), scans(2), scans(3)
 
@@ -152,3 +165,29 @@ def test_the_reference_batches_give_a_model_that_still_catches_the_faults_it_saw
     assert flagged[clean].mean() <= 0.01
     fit = fit_process(lesson.calibration(online.axis, 0), Options())
     assert rms((fit.predictor.on(online.axis)(online.absorbance) - online.references[PRODUCT])[clean]) < most
+
+
+def test_results_on_the_tail_alone_are_not_sound_however_well_they_agree():
+    given = study(*THREE)
+    training = quick(Study(given.results.take([row for row in range(18) if row % 6 > 2]), given.scans))
+    assert training.grade != Grade.SOUND
+    assert "part of the peak unknown" in str(training.verdict)
+
+
+def test_a_batch_on_another_axis_is_named_and_without_results_left_out():
+    moved = on_another_unit(scans(4), 2)
+    unlabelled = quick(study(*THREE, unlabelled=[moved]))
+    assert [suspect.name for suspect in unlabelled.suspects] == ["batch S004"]
+    labelled = quick(study(*THREE, moved))
+    assert "The axis of batch S004 is +" in str(labelled.verdict)
+    assert max(allowed_shift_nm(one.model) for one in (labelled, unlabelled)) < 0.8
+
+
+def test_some_of_a_batchs_scans_under_another_name_are_a_copy_and_no_test_batch():
+    part = scans(1).take(np.arange(0, len(scans(1)), 2))
+    copy = [replace(table, batch=("Z",) * len(table)) for table in (few_results(scans(1)), part)]
+    usual = study(*THREE)
+    given = Study(stacked([usual.results, copy[0]]), stacked([usual.scans, copy[1]]))
+    assert lay_out(given, Options()).copies == {"Z": "S001"}
+    with pytest.raises(InputError, match="Z has the very spectra of batch S001"):
+        lay_out(given, Options(test_batches=("Z",)))

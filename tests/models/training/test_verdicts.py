@@ -110,3 +110,17 @@ def test_a_season_that_the_model_fails_on_is_poor(shared):
     training = quick(given, targets=("TFe_mgL",), test_batches=later)
     assert training.targets[0].test.r2 < 0
     assert training.grade == Grade.POOR
+
+
+def test_swapped_columns_of_product_and_solids_are_poor(three):
+    swapped = dict(zip(BOTH, reversed(three.references.values()), strict=True))
+    assert (
+        "exceeds total_solids"
+        in quick(Study(replace(three, references=swapped)), targets=BOTH).verdict.findings[0].text
+    )
+
+
+def test_a_large_error_names_where_to_look(three):
+    rows = three.batch_rows()["S002"]
+    training = quick(scaled(three, rows, spectra=1.5), rulings=Rulings(keep=("batch S002",)))
+    assert "The worst batch is S002, which reads 1." in str(training.verdict)

@@ -111,3 +111,23 @@ def test_each_sample_is_asked_for_once_as_the_curve_passes_its_place(top):
     assert asked == [(stage, pytest.approx(minute, abs=1.5)) for stage, minute in expected]
     core.do("sample")
     assert core.state.sampling.wanted_s is None
+
+
+def test_loading_another_model_and_then_the_first_again_lifts_no_doubt():
+    core = Core()
+    core.flow(0, 0, instrument="A")
+    load(core, replace(FOR_A, instruments=())).flow(0, 0, instrument="B")
+    load(core, MODEL).flow(0, 0, instrument="B")
+    assert core.refusal("start") == "not_ready"
+
+
+@pytest.mark.parametrize("more", [lambda core: core.flow(0, 0, instrument="C"), lambda core: shifted(core, 3)])
+def test_a_reason_answers_only_for_the_doubt_that_was_shown(more):
+    core = load(Core(), FOR_A)
+    core.flow(0, 0, instrument="B")
+    core.do("start", batch="B1", reason="the same make")
+    more(core)
+    assert not core.state.decision.valid
+    core.do("resume", reason="so be it")
+    more(core)
+    assert core.state.decision.valid

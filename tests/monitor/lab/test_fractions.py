@@ -3,9 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from drivers.sources.simulator import simulate_truth
+from drivers.sources.simulator import simulate_batch, simulate_truth
 from monitor.journal import queries
 from monitor.model_file import load_model
+from tests.models.training.scenes import on_another_unit
 
 
 def mean_over(seed, from_min, to_min, name="salviol_b"):
@@ -83,3 +84,20 @@ def test_a_batch_record_is_green_only_if_the_laboratory_agrees(deciding, factor,
     deciding.label("B1", {minute: factor * hplc[minute] for minute in (65, 80, 100)})
     deciding.run("batch", "report", "-o", "record.html")
     assert f'class="verdict {tone}"' in (deciding.folder / "record.html").read_text()
+
+
+def test_adapt_says_when_a_later_batch_needs_it_and_takes_one_without_results(deciding):
+    hplc = deciding.record("B1", 101, interval_s=120)
+    deciding.label("B1", {minute: hplc[minute] for minute in (70, 80, 100)})
+    deciding.record("B2", table=on_another_unit(simulate_batch(102, 120), 2))
+    done = deciding.run("adapt", "current", "state", "-o", "new.json")
+    assert "3 samples of B1" in done.stderr
+    assert "adapt with --batch B2" in done.stdout
+    deciding.run("adapt", "current", "state", "--batch", "B2", "-o", "new.json")
+    assert load_model(deciding.folder / "new.json").transfer.shift_nm == pytest.approx(2, abs=0.3)
+
+
+def test_an_export_of_scans_says_where_the_fractions_are(journal):
+    journal.record("B1", interval_s=300)
+    journal.take("from_min,to_min,salviol_b\n60,90,4\n")
+    assert "--rows results" in journal.run("batch", "export").stderr
