@@ -170,7 +170,9 @@ class Validation:
             return interval
         # A model can agree with a curve that is wrong, so one that is less sure than the model widens the interval.
         curve, error = self.lesson.curves[target], rms(checks.predicted[rows, target] - checks.reference[rows, target])
-        interval = interval.times(max(1, 1.5 * curve.uncertainty / (float(error) or np.inf)))
+        interval = interval.times(max(1, curve.uncertainty / (float(error) or np.inf)))
+        # About half of the variance falls with the number of batches, and each fold had fewer than the model.
+        interval = interval.times(sqrt(1 - 0.5 / len(dataset.folds)))
         # On the peak the curve errs about as much as the laboratory does, but on the baseline it is simply zero.
         return interval.but(floor=hypot(interval.floor, 1.96 * sqrt(curve.laboratory[0])))
 

@@ -101,7 +101,7 @@ ALARMS = {
         "medium",
         Health.OUT_OF_SPECIFICATION,
         "The model was made for another spectrometer, or for another wavelength scale.",
-        "Cut a batch by hand with about five samples, make a model from it with `elucut adapt`, and load that.",
+        "Cut a batch by hand with about five samples, make a model from it with elucut adapt, and load that.",
         clear_after_s=0,
     ),
     "saturated": Definition(

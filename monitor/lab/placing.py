@@ -76,6 +76,10 @@ class _Finder:
             for key in samples:
                 self._holders.setdefault(key, []).append(name)
         self._ids_match = any(id_key(sample) in self._holders for sample in labels.sample or ())
+        self._fractions_are_marked = any(
+            labels.fraction_min(row) and id_key(sample) in self._holders and not names_pool(sample)
+            for row, sample in enumerate(labels.sample or ())
+        )
 
     def _cells(self, row: int) -> tuple[str, str, float, float]:
         labels = self._labels
@@ -111,10 +115,12 @@ class _Finder:
     def place(self, row: int, batch: Batch, timeline: Timeline) -> Place:
         _, name, time_min, clock_s = self._cells(row)
         namesakes = self._samples[batch.name].get(id_key(name), [])
-        was_collected = self._labels.fraction_min(row) or names_pool(name)
-        if was_collected and not any(sample.record for sample in namesakes):  # unless it was itself scanned
+        is_pool = names_pool(name) and not any(sample.record for sample in namesakes)  # unless it was itself scanned
+        if is_pool or (self._labels.fraction_min(row) and not (name and self._fractions_are_marked)):
             sample = self._collected(row, batch, timeline)
             return Place(row, batch, sample, True, *timeline.scan_of(sample, self._tolerance_min))
+        if self._labels.fraction_min(row) and not namesakes:
+            raise Unplaced(f"no sample of that id was marked or scanned in batch {batch.name}, though the others were")
         if len(namesakes) == 1:
             return Place(row, batch, namesakes[0], True, *timeline.scan_of(namesakes[0], self._tolerance_min))
         if isnan(time_min) and isnan(clock_s):

@@ -9,6 +9,7 @@ import numpy as np
 from drivers.files.lab.times import DAY_S, is_dated, read_times
 from drivers.files.text.cells import Column
 from drivers.files.text.headers import MINUTES_PER, Role, role, squashed
+from models.errors import InputError
 from models.rows import Floats, Rows
 
 _NOUN = "(time|clock|fraction|collection|collected|collect|收集|时间|时刻)*"
@@ -26,8 +27,11 @@ def with_fractions(rows: Rows, columns: Sequence[Column]) -> Rows:
     """A row that has a moment of its own in the same kind of time keeps it, so one table can hold both sorts."""
     found = [next((one for one in columns if header.fullmatch(squashed(one.header))), None) for header in _HEADERS]
     first, last = found
-    # In a chromatogram's table of peaks, the start and the end are those of each peak.
-    if first is None or last is None or any(role(column.header) is Role.PEAK for column in columns):
+    if first is None or last is None:
+        return rows
+    # Beside a peak's name or a time of sampling, a "start" and an "end" are those of the chromatogram.
+    has_other_use = any(role(column.header) in (Role.PEAK, Role.TIME) for column in columns)
+    if has_other_use and not re.search("from|von|收集|collect|fraction", squashed(first.header)):
         return rows
     dates = next((column for column in columns if role(column.header) is Role.DATE), None)
     (began, by_clock), (ended, also_by_clock) = (_minutes(edge, dates, rows) for edge in (first, last))
@@ -51,7 +55,10 @@ def _minutes(column: Column, dates: Column | None, rows: Rows) -> tuple[Floats, 
     """And whether they are the clock's."""
     unit = next(found["unit"] for header in _HEADERS if (found := header.fullmatch(squashed(column.header))))
     as_time = replace(column, header=f"time ({unit})") if unit else column
-    time_min, clock_s, _ = read_times([as_time], dates, rows.batch, named=False)
+    try:
+        time_min, clock_s, _ = read_times([as_time], dates, rows.batch, named=False)
+    except InputError as error:
+        raise InputError(str(error).replace(f'"{as_time.header}"', f'"{column.header}"')) from None
     if time_min is None and clock_s is not None:
         return clock_s / 60, True
     return np.full(len(column.cells), np.nan) if time_min is None else time_min, False

@@ -73,7 +73,13 @@ def _read_sheet(sheet: Sheet, targets: Sequence[str]) -> Labels:
     if repeated := [header for header, count in names.items() if count > 1]:
         raise InputError(f'{sheet.origin} has two columns "{repeated[0]}". Put tables below, not beside, each other.')
     results = {target_name(target): find_results(sheet.origin, columns, target) for target in targets}
-    rows = with_fractions(identify(columns), columns)
+    rows = identify(columns)
+    try:
+        rows = with_fractions(rows, columns)
+    except InputError as error:
+        if not (rows.sample and all(rows.sample)):
+            raise
+        rows = replace(rows, notes=(*rows.notes, f"no row is taken as a fraction: {error}"))
     if rows.sample is None and rows.time_min is None and rows.clock_s is None:
         headers = ", ".join(column.header for column in columns[:12])
         raise NotFoundError(

@@ -31,10 +31,10 @@ def match_labels(labels: Labels, scans: Rows, tolerance_min: float = TOLERANCE_M
     """The matches in the scans' order, and notes on the labels that found no partner."""
     matched = _by_sample(labels, scans)
     # Where names do match, a name that does not is a slip or a missing scan, and its neighbour in time is no partner.
-    is_named = [bool(matched and name) for name in labels.sample or [""] * len(labels)]
-    pending = [
-        row for row, named in enumerate(is_named) if not named or (labels.fraction_min(row) and row not in matched)
-    ]
+    # A fraction's name need not match, unless those of other fractions do.
+    kinds_named = {bool(labels.fraction_min(row)) for row in matched} | ({False} if matched else set())
+    names = labels.sample or [""] * len(labels)
+    pending = [row for row, name in enumerate(names) if not (name and bool(labels.fraction_min(row)) in kinds_named)]
     matches, notes = [Match(label, found) for label, found in matched.items()], []
     if pending and (by_time := _by_time(labels, scans, pending, tolerance_min)):
         matches += by_time

@@ -79,7 +79,8 @@ def _header_merit(cells: Sequence[str], width: int) -> int:
     if len(filled) < max(2, width / 2) or tidy(filled[0]).endswith(":"):
         return -1
     words = [cell for cell in filled if not is_number(cell)]
-    return len(words) + sum(role(word) is not None for word in words) + (not cells[0])
+    roles = 0 if is_unit_row(cells) else sum(role(word) is not None for word in words)  # "min" would pass for a time
+    return len(words) + roles + (not cells[0])
 
 
 def _continues(header: Sequence[str], below: Sequence[str]) -> bool:

@@ -14,6 +14,7 @@ BY_CLOCK = "time,260,270,280\n" + "".join(
     [
         (SCANS, "from_min,to_min,salviol_b\n10,20,1\n20,50,2\n"),
         (SCANS, "Fractions of batch 7\n\nFraction;From (min);To (min);Salviol B\nF1;10,0;20,0;1\nF2;20,0;50,0;2\n"),
+        (SCANS, "from,to,salviol_b\nmin,min,g/L\n10,20,1\n20,50,2\n"),
         (SCANS, "start_s,end_s,salviol_b\n600,1200,1\n1200,3000,2\n"),
         (SCANS, "开始时间(min),结束时间(min),丹酚酸B\n10,20,1\n20,50,2\n"),
         (BY_CLOCK, "from,to,salviol_b\n23:40,23:50,1\n23:50,0:20,2\n"),
@@ -50,7 +51,9 @@ def test_a_fraction_that_ends_before_it_begins_or_never_is_refused(write, row):
 @pytest.mark.parametrize("header", ["sample,Start (min),End (min),salviol_b", "sample,Start Time,End Time,salviol_b"])
 def test_the_start_and_end_of_a_named_samples_chromatogram_make_no_fraction(write, header):
     spectra = write("sample,time_min,260,270,280\nS1,5,1,1,1\nS2,10,2,2,2\n")
-    results = read_study([spectra], write(f"{header}\nS1,11.2,12,1\nS2,11.1,12,2\n", "hplc.csv"), ["salviol_b"]).results
+    results = read_study(
+        [spectra], write(f"{header}\nS1,11.2,12,1\nS2,11.1,12,2\nS33,6,9,3\n", "hplc.csv"), ["salviol_b"]
+    ).results
     assert (results.duration_min, results.time_min.tolist()) == (None, [5, 10])
 
 
@@ -65,3 +68,9 @@ def test_the_start_and_end_of_a_named_samples_chromatogram_make_no_fraction(writ
 def test_an_export_gives_its_spectrometers_serial_number(write, line, expected):
     table = read_spectra([write(f"{line}\nnm,Abs\n" + "".join(f"{nm},0.5\n" for nm in range(250, 290)))])
     assert table.instrument == (expected and (expected,))
+
+
+def test_named_samples_are_read_whatever_stands_under_start_and_end(write):
+    labels = read_labels(write("sample,start,end,salviol_b\nS1,Li,done,1\n"), ["salviol_b"])
+    assert (labels.sample, labels.duration_min) == (("S1",), None)
+    assert 'under "start"' in labels.notes[-1]

@@ -101,3 +101,10 @@ def test_an_export_of_scans_says_where_the_fractions_are(journal):
     journal.record("B1", interval_s=300)
     journal.take("from_min,to_min,salviol_b\n60,90,4\n")
     assert "--rows results" in journal.run("batch", "export").stderr
+
+
+def test_a_marked_sample_stays_a_moment_beside_the_times_of_its_chromatogram(journal):
+    journal.record("B1", marks={60: "G1"}, interval_s=300)
+    done = journal.take("sample,Start (min),End (min),salviol_b\nG1,11,12,1\nG22,11,12,2\n")
+    assert [(result.time_min, result.spans_min) for result in journal.results("B1")] == [(60, ())]
+    assert "G22" in done.output

@@ -15,6 +15,8 @@ BASELINE, FRONT, TOP = (35, 40, 45), (50, 55, 60), (65, 70, 75)
 
 
 class Bench:
+    heading = ""
+
     def __init__(self, service, folder):
         self.service, self.folder, self._saved = service, folder, 0
         self._batch = simulate_batch(13, 60, ["wash:135-155"])
@@ -23,7 +25,7 @@ class Bench:
         self._saved += 1
         spectrum = times * self._batch.absorbance[minute] + 1e-5 * self._saved
         draft = self.folder.with_name("draft")
-        np.savetxt(draft, np.c_[self._batch.axis, spectrum], "%.6f", ",", header="nm,Abs", comments="")
+        np.savetxt(draft, np.c_[self._batch.axis, spectrum], "%.6f", ",", header=f"{self.heading}nm,Abs", comments="")
         os.utime(draft, (time.time() - age_s,) * 2)
         draft.rename(self.folder / f"{name}.csv")
 

@@ -134,3 +134,22 @@ def test_modes_that_command_nothing_say_so_and_take_the_operators_marks(browser,
     assert page.get_by_role("button", name="Force collect").count() == 0
     assert "Done" in press(page, "Mark start")
     expect(page.locator("#elution")).to_contain_text("operator starts")
+
+
+def test_a_sample_is_asked_for_and_another_spectrometer_needs_a_reason_to_resume(browser, signed, tmp_path):
+    (exports := tmp_path / "exports").mkdir()
+    service = signed(source={"driver": "folder", "path": exports, "settle_s": 0.1}).start()
+    service.do("start")
+    bench, page = Bench(service, exports), browser.open(service.url)
+    bench.heading = "Spectrometer: A0001\n"
+    bench.scan("S80", 80)
+    expect(page.locator(".badge", has_text="grab sample")).to_be_visible()
+    press(page, "Grab sample")
+    expect(page.locator(".badge", has_text="grab sample")).to_have_count(0)
+
+    bench.heading = "Spectrometer: B0002\n"
+    bench.scan("S85", 85)
+    expect(page.locator("#banner")).to_contain_text("spectrometer is B0002, but the model is for A0001")
+    expect(banner(page)).to_contain_text("NOT VALID")
+    assert "Done" in press(page, "Resume", reason="same make")
+    expect(banner(page)).to_contain_text("COLLECT")
