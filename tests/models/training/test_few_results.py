@@ -191,3 +191,18 @@ def test_some_of_a_batchs_scans_under_another_name_are_a_copy_and_no_test_batch(
     assert lay_out(given, Options()).copies == {"Z": "S001"}
     with pytest.raises(InputError, match="Z has the very spectra of batch S001"):
         lay_out(given, Options(test_batches=("Z",)))
+
+
+def test_pixels_that_saturate_only_between_the_results_are_left_out_and_the_top_is_kept():
+    given = study(*THREE, count=4)
+    highest = given.results.absorbance.max()
+    saturated = replace(
+        given.scans, absorbance=np.where(given.scans.absorbance > highest, np.inf, given.scans.absorbance)
+    )
+    dataset = lay_out(Study(given.results, saturated), Options())
+    assert 0 < len(dataset.dropped_pixels) < 10
+    assert len(dataset.scans.singles.batch) == len(saturated)
+
+
+def test_a_pool_in_two_parts_is_the_mean_of_both_without_the_gap():
+    assert share_of_scans(np.arange(11.0), [(0, 2), (4, 10)]) @ np.arange(11) == pytest.approx((2 * 1 + 6 * 7) / 8)
