@@ -27,10 +27,9 @@ NOISIEST = 1.5  # times the median band's noise, for a band in which the pool ha
 SMOOTHING = 4  # bands
 NEIGHBOURS = 6  # in time, through which a parabola is laid
 
-# In shares of the top of the peak, except for the second.
-LABORATORY_FLOOR = 0.04
+LABORATORY_FLOOR = 0.04  # of the top of the peak
 LABORATORY_ERROR = 0.02  # of a value
-BATCH_ERROR = 0.02
+BATCH_ERROR = 0.02  # of the top of the peak
 RIDGE = 0.1  # times the variance of one scan's noise
 SHIFT = 0.0001  # of the axis
 
