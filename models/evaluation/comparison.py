@@ -92,7 +92,7 @@ def prefer(models: Mapping[str, Model], batches: Sequence[Compared], others: Seq
         if models[name].unfit_to_cut
         or any(_alone_spoils(getattr(batch, name), getattr(batch, other)) for batch in batches)
     ]
-    better = closer if not failing else {"old": "new", "new": "old"}[failing[0]] if len(failing) == 1 else None
+    better = next((name for name in ("old", "new") if name not in failing), None) if failing else closer
     findings = [
         Finding(finding.tone, f"{name.capitalize()} model: {finding.text}")
         for batch in batches

@@ -16,6 +16,7 @@ from models.inference.model import Model
 from models.reading import Reading
 from models.spectrum import SpectraTable
 
+USUAL_LEVEL = 0.2  # of the calibrated top: where to cut a batch that must be judged without the plant's levels
 SCANS_FOR_SHIFT = 120  # more tell no more, as a batch's own differences then outweigh the noise
 RESULTS_IN_A_POOL = 6  # for straight lines between them to follow the peak
 
@@ -42,14 +43,14 @@ def judge(
     outcome = run.replay(rules)
     scored = score(rules, run, outcome)
     pairs = {target.name: pairs_of(batch, readings, target.name) for target in model.targets}
-    misfits = list(on_instrument(model, batch, run, outcome))
+    misfits = list(_on_instrument(model, batch, run, outcome))
     findings = [*misfits, *on_cuts(rules, run, outcome, scored)]
     for target in model.targets:
         findings += on_agreement(target, list(pairs[target.name].values()), f"In batch {run.batch}")
     return Judged(run, outcome, scored, pairs[product], tuple(findings), not misfits)
 
 
-def on_instrument(model: Model, batch: SpectraTable, run: Run, outcome: Outcome) -> Iterator[Finding]:
+def _on_instrument(model: Model, batch: SpectraTable, run: Run, outcome: Outcome) -> Iterator[Finding]:
     known, remedy = model.provenance.instruments, "The service would not command: use `elucut adapt`."
     if known and (others := sorted(set(batch.instrument or ()) - {*known, ""})):
         yield Finding(

@@ -38,8 +38,8 @@ class Suspect:
 class Rulings:
     """The user's word on suspects. Each name is a sample's, a batch's, or a row's as a report prints it."""
 
-    keep: tuple[str, ...] = ()
-    drop: tuple[str, ...] = ()
+    keep: Sequence[str] = ()
+    drop: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if both := [name for name in self.keep if id_key(name) in map(id_key, self.drop)]:
@@ -102,8 +102,10 @@ def slip(target: str, measured: float, expected: float) -> str:
     factor = expected / measured if measured > 0 and expected > 0 else 0
     if factor and abs(np.log10(factor) - round(np.log10(factor))) < 0.1:
         cause = "a slipped decimal point"
+    elif 1 / 6 < factor < 6:
+        cause = "a dilution slip, or a mistyped or swapped result"
     else:
-        cause = "a dilution slip, or " * bool(1 / 6 < factor < 6) + "a mistyped or swapped result"
+        cause = "a mistyped or swapped result"
     return f"{target} is given as {measured:.4g}, but the spectrum says about {expected:.3g}: look for {cause}."
 
 
@@ -120,6 +122,14 @@ def strays(target: Target, measured: Floats, predicted: Floats) -> NDArray[np.bo
     # Three in a row are no slip: there the model is wrong, as it is on a look-alike.
     in_a_row = np.convolve(far, np.ones(3)).max() == 3
     return np.asarray(far & (far.sum() <= most_suspects(len(far)) and not in_a_row))
+
+
+def stray_rows(
+    target: Target, measured: Floats, predicted: Floats, rows: NDArray[np.intp], kept: NDArray[np.bool_]
+) -> dict[int, str]:
+    """The strays among `rows` that the user has not kept, and what is wrong with each."""
+    found = rows[strays(target, measured[rows], predicted[rows]) & ~kept[rows]]
+    return {row: slip(target.name, measured[row], predicted[row]) for row in found.tolist()}
 
 
 def stray_pairs(target: Target, pairs: Sequence[Pair]) -> list[Pair]:

@@ -10,6 +10,7 @@ from math import sqrt
 
 import numpy as np
 
+from models.inference.guard import Guard
 from models.inference.model import Model
 from models.reading import Reading
 from models.spectrum import Floats
@@ -62,5 +63,10 @@ def shift_evidence(model: Model, axis: Floats, absorbance: Floats, readings: Seq
     rows = [row for row, reading in enumerate(readings) if tells_shift(model, reading)]
     if not (rows and model.guard):
         return NO_EVIDENCE
-    weighted_nm, weight = model.guard.shift_evidence(model.axis, model.as_trained(axis, absorbance[rows])).sum(axis=0)
-    return ShiftEvidence(float(weighted_nm), float(weight), len(rows))
+    return summed_evidence(model.guard, model.axis, model.as_trained(axis, absorbance[rows]))
+
+
+def summed_evidence(guard: Guard, axis: Floats, absorbance: Floats) -> ShiftEvidence:
+    """Of all these scans, whatever they hold."""
+    weighted_nm, weight = guard.shift_evidence(axis, absorbance).sum(axis=0)
+    return ShiftEvidence(float(weighted_nm), float(weight), len(absorbance))

@@ -148,6 +148,15 @@ class Model(Part):
     def batches(self) -> tuple[str, ...]:
         return self.provenance.batches
 
+    @property
+    def units(self) -> dict[str, str]:
+        return {target.name: target.unit for target in self.targets if target.unit}
+
+    def values(self, absorbance: Floats) -> list[Floats]:
+        """Each target's, for spectra that are as the model was trained. The later ones may build on the product's."""
+        product = self.formulas[0](absorbance)
+        return [product, *(formula(absorbance, product) for formula in self.formulas[1:])]
+
     def purity_interval(self, purity: float | None) -> tuple[float | None, float | None]:
         if purity is None or self.purity_reach is None:
             return None, None

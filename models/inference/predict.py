@@ -68,8 +68,7 @@ def _read_rows(model: Model, axis: Floats, absorbance: Floats) -> list[Reading]:
         gaps = ~np.isfinite(absorbance)
         empty, unmeasured = np.all(gaps, axis=1), np.any(gaps & model.footprint, axis=1)
         filled, flattened = _bridge_gaps(model.axis, absorbance, gaps), _flattened(model, absorbance)
-    product = model.formulas[0](filled)
-    values = [product.tolist(), *(formula(filled, product).tolist() for formula in model.formulas[1:])]
+    values = [column.tolist() for column in model.values(filled)]
     top = model.targets[0].calibrated_range[1]
     mixtures = model.course.mixtures(filled) if model.course else [None] * len(filled)
     readings = []

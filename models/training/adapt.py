@@ -12,15 +12,16 @@ import numpy as np
 from models.cut import CutRules
 from models.errors import InputError
 from models.evaluation.findings import Finding, Tone, Verdict, amount, gravest, gravest_first, tone_at
-from models.evaluation.judgement import judge
+from models.evaluation.judgement import USUAL_LEVEL, judge
 from models.evaluation.pairs import LARGE_ERROR
-from models.evaluation.screening import Suspect, on_suspects, slip, strays
+from models.evaluation.screening import Suspect, on_suspects, stray_rows
 from models.inference.fingerprints import take_fingerprints
 from models.inference.model import VERSION, Model, Provenance, Target
 from models.inference.predict import read_table
 from models.inference.transfer import Adjustment
 from models.spectrum import Floats, SpectraTable, Study
 from models.training.calibration import split
+from models.training.left_out import rows_of
 from models.training.methods.kriging import evenly
 from models.training.metrics import rms
 from models.training.options import Options
@@ -65,7 +66,8 @@ def adapt(old: Model, study: Study, options: Options, later: SpectraTable | None
         return _adjusted(base, fit_correction(base, shifted, scans, results, values), widenings)
 
     suspects = _suspects(adapted(telling), results, telling, options)
-    telling[[row for suspect in suspects for row in suspect.rows]] = np.nan
+    slips = rows_of(suspects, len(results))
+    measured[slips] = telling[slips] = np.nan
     left_out, count = np.full_like(measured, np.nan), int(np.isfinite(telling).any(axis=1).sum())
     batch = np.unique(results.batch or np.zeros(len(results)), return_inverse=True)[1]
     for out in split(batch, fewest_batches=3) if count >= FEWEST_RESULTS else ():
@@ -110,14 +112,12 @@ def _check_can_adapt(old: Model, scans: SpectraTable) -> None:
 
 
 def _suspects(model: Model, results: SpectraTable, measured: Floats, options: Options) -> list[Suspect]:
-    suspects, read, kept = {}, predicted(model, results), options.rulings.kept(results)
-    for number, target in reversed(list(enumerate(model.targets))):
+    read, kept = predicted(model, results), options.rulings.kept(results)
+    reasons: dict[int, str] = {}
+    for number, target in reversed(list(enumerate(model.targets))):  # so that the product's reason stands
         rows = np.flatnonzero(np.isfinite(measured[:, number]))
-        for row in rows[strays(target, measured[rows, number], read[rows, number]) & ~kept[rows]].tolist():
-            suspects[row] = Suspect(
-                results.row_name(row), slip(target.name, measured[row, number], read[row, number]), (row,)
-            )
-    return list(suspects.values())
+        reasons |= stray_rows(target, measured[:, number], read[:, number], rows, kept)
+    return [Suspect(results.row_name(row), reason, (row,)) for row, reason in reasons.items()]
 
 
 def _as_trained(model: Model) -> Model:
@@ -183,10 +183,8 @@ def _provenance(old: Model, scans: SpectraTable, options: Options) -> Provenance
 def _headline(old: Model, model: Model, tone: Tone) -> str:
     product, was = model.targets[0], old.targets[0].validation.rmse
     error = f"expect an error in {product.name} of about {amount(product.validation.rmse, product.unit)} (RMSE)"
-    word = {Tone.GOOD: "Adapted", Tone.CAUTION: "Adapted, but something needs checking", Tone.BAD: "Not to be used"}[
-        tone
-    ]
-    return f"{word}: {error}, against {amount(was, product.unit)} before the change."
+    words = {Tone.GOOD: "Adapted", Tone.CAUTION: "Adapted, but something needs checking", Tone.BAD: "Not to be used"}
+    return f"{words[tone]}: {error}, against {amount(was, product.unit)} before the change."
 
 
 def _findings(base: Model, model: Model, scans: SpectraTable, used: int, given: int) -> Iterator[Finding]:
@@ -208,6 +206,7 @@ def _findings(base: Model, model: Model, scans: SpectraTable, used: int, given: 
         times = product.validation.rmse / (base.targets[0].validation.rmse or 1)
         share = product.validation.rmse / np.ptp(product.calibrated_range)
         text = f"That rests on {used} results, each checked by the rest. Expect an error of {share:.1%} of the range."
+        # A widening that is just the unchecked one must not turn amber by rounding.
         yield Finding(tone_at(max(times / WIDENING_UNCHECKED - 1e-9, share / LARGE_ERROR)), text)
     doubts = [reading.reason for reading in read_table(model, scans) if not reading.valid]
     if (share := len(doubts) / len(scans)) > MANY_INVALID:
@@ -217,11 +216,8 @@ def _findings(base: Model, model: Model, scans: SpectraTable, used: int, given: 
 
 
 def _on_later(model: Model, later: SpectraTable | None) -> Iterator[Finding]:
-    level = model.targets[0].calibrated_range[1] / 5
-    if (
-        later
-        and later.batch
-        and not judge(model, later, read_table(model, later), CutRules(level, level)).fits_instrument
-    ):
-        name = later.batch[0]
+    if not (later and later.batch):
+        return
+    name, level = later.batch[0], USUAL_LEVEL * model.targets[0].calibrated_range[1]
+    if not judge(model, later, read_table(model, later), CutRules(level, level)).fits_instrument:
         yield Finding(Tone.BAD, f"The later batch {name} has another axis or unit again: adapt with --batch {name}.")

@@ -9,6 +9,7 @@ from models.inference.mixture import Course
 from models.spectrum import Floats
 from models.training.bands import band_noise, baselines, boxes, pixel_noise
 from models.training.calibration import Indices
+from models.training.components import blind
 from models.training.guard import BANDS, LINEAR_AU
 
 SCORES = 6
@@ -63,9 +64,7 @@ def _projection(axis: Floats, absorbance: Floats) -> Floats:
     bands = boxes(len(axis), BANDS)
     highest = (absorbance @ bands).max(axis=0)
     bands = bands[:, highest <= max(LINEAR_AU, np.percentile(highest, 75))]  # stray light bends a taller band
-    weighted = bands / band_noise(pixel_noise(absorbance), bands)
-    flat = np.linalg.qr(weighted.T @ baselines(axis)).Q
-    weighted -= weighted @ flat @ flat.T
+    weighted = blind(bands / band_noise(pixel_noise(absorbance), bands), baselines(axis))
     return np.asarray(weighted @ np.linalg.svd(absorbance @ weighted, full_matrices=False).Vh[:SCORES].T)
 
 

@@ -65,12 +65,13 @@ def lay_out(study: Study, options: Options, set_aside: Sequence[str] = ()) -> Da
     table, rulings = study.results, options.rulings
     names = tuple(dict.fromkeys([*table.batch_rows(), *(study.scans.batch_rows() if study.scans else ())]))
     rulings.insist_on(rulings.found_in(table) | rulings.found_in(Rows(batch=names)))
-    references = np.where(rulings.dropped(table)[:, None], np.nan, _references(table, options.targets))
+    dropped = rulings.dropped(table)
+    references = np.where(dropped[:, None], np.nan, _references(table, options.targets))
     batch = np.empty(len(table), dtype=np.intp)
     for number, rows in enumerate(table.batch_rows().values()):
         batch[rows] = number
     is_test, copies = _test_rows(table, options.test_batches), _copied_batches(study, options.test_batches)
-    training = ~is_test & ~_rows_of(table, [*copies, *set_aside]) & ~rulings.dropped(table)
+    training = ~is_test & ~_rows_of(table, [*copies, *set_aside]) & ~dropped
     unwanted = [*copies, *set_aside, *filter(rulings.drops_batch, names)]
     scans = condense(study.scans, _scanned(study, names, options, unwanted), table.axis) if study.scans else None
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from models.evaluation.profile import profile
 from models.evaluation.scoring import Run, runs_of
-from models.evaluation.screening import Suspect, slip, strays
+from models.evaluation.screening import Suspect, stray_rows
 from models.inference.axis_shift import ShiftEvidence, shift_evidence
 from models.inference.model import Model
 from models.inference.predict import read_table
@@ -30,11 +30,10 @@ def suspects_of(validation: Validation, model: Model) -> list[Suspect]:
     """Those that the final lesson left out, and those of the test batches, which only the final model can judge."""
     dataset, reasons = validation.dataset, dict(validation.lesson.suspects)
     for number, target in enumerate(model.targets):
-        measured, predicted = dataset.references[:, number], validation.predicted(number)
+        measured, predicted = dataset.references[:, number], validation.left_out[number]
         rows = np.flatnonzero(dataset.is_test & np.isfinite(measured + predicted))
         rows = rows[np.lexsort((dataset.timed.time_min[rows], dataset.batch[rows]))]
-        for row in rows[strays(target, measured[rows], predicted[rows]) & ~dataset.kept[rows]].tolist():
-            reasons.setdefault(row, slip(target.name, measured[row], predicted[row]))
+        reasons = stray_rows(target, measured, predicted, rows, dataset.kept) | reasons
     return [Suspect(dataset.table.row_name(row), reasons[row], (row,)) for row in sorted(reasons)]
 
 

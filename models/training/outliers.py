@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from models.evaluation.screening import FAR, MATERIAL, MOST_SUSPECT, ROWS_FOR_A_PAIR, TYPICAL, Suspect, most_suspects
-from models.inference.axis_shift import ShiftEvidence, usual_shift_nm
+from models.inference.axis_shift import summed_evidence, usual_shift_nm
 from models.spectrum import Floats
 from models.training.bands import strengths
 from models.training.calibration import Calibration, Indices, Mask, split
@@ -126,8 +126,7 @@ def batches_on_another_axis(dataset: Dataset) -> Iterator[Suspect]:
     for number in unlabelled:
         own = scans.absorbance[scans.batch == number]
         strongest = own[np.argsort(strengths(own))[-len(own) // 5 :]]
-        weighted_nm, weight = guard.shift_evidence(axis, strongest).sum(axis=0)
-        if (evidence := ShiftEvidence(weighted_nm, weight, len(strongest))).is_beyond(usual_shift_nm(axis)):
+        if (evidence := summed_evidence(guard, axis, strongest)).is_beyond(usual_shift_nm(axis)):
             reason = f"It has no results, and its axis is {evidence.shift_nm:+.1f} nm from that of the others."
             yield Suspect(f"batch {dataset.names[number]}", reason, (), dataset.names[number])
 

@@ -58,9 +58,9 @@ def condense(table: SpectraTable, numbers: Mapping[str, int], axis: Floats) -> S
     singles, means = [], []
     time_min = np.full(len(table), np.nan) if table.time_min is None else table.time_min
     for name, found in table.batch_rows().items():
-        rows = found[np.argsort(time_min[found], kind="stable")]
         if name not in numbers:
             continue
+        rows = found[np.argsort(time_min[found], kind="stable")]
         singles += [(table.absorbance[row], numbers[name], time_min[row]) for row in rows[:: -(-len(rows) // SINGLES)]]
         for part in _stretches(table.absorbance, rows) if np.isfinite(time_min[rows]).all() else ():
             means.append((mean_spectrum(table.absorbance[part]), numbers[name], time_min[part].mean()))

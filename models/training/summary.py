@@ -27,7 +27,7 @@ def summarise(
 ) -> TargetResult:
     dataset, target, fit = validation.dataset, models[-1].targets[number], validation.final.fit(number)
     reference, rows = dataset.references[:, number], validation.scored(number)
-    fitted, left_out = validation.predicted(number, left_out=False), validation.predicted(number)
+    fitted, left_out = validation.predicted(number, left_out=False), validation.left_out[number]
     tested = dataset.is_test & np.isfinite(reference + fitted) & ~rows_of(suspects, len(rows))
     scored = rows | tested
     by_batch = {name: found[scored[found]] for name, found in dataset.table.batch_rows().items()}

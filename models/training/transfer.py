@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import least_squares
 
-from models.inference.axis_shift import allowed_shift_nm, tells_shift
+from models.inference.axis_shift import allowed_shift_nm, summed_evidence, tells_shift
 from models.inference.guard import Departure, Guard, band_edges, band_means
 from models.inference.model import Model
 from models.inference.predict import read_table
@@ -33,12 +33,7 @@ class Correction:
 
 def predicted(model: Model, table: SpectraTable) -> Floats:
     """Rows by targets."""
-    return _values(model, model.as_trained(table.axis, table.absorbance))
-
-
-def _values(model: Model, absorbance: Floats) -> Floats:
-    product = model.formulas[0](absorbance)
-    return np.column_stack([product, *(formula(absorbance, product) for formula in model.formulas[1:])])
+    return np.column_stack(model.values(model.as_trained(table.axis, table.absorbance)))
 
 
 def fit_shift(model: Model, scans: SpectraTable) -> Transfer:
@@ -60,8 +55,7 @@ def fit_shift(model: Model, scans: SpectraTable) -> Transfer:
         telling = np.array(
             [tells_shift(model, reading) for reading in read_table(model, SpectraTable(axis, absorbance))]
         )
-        weighted_nm, weight = guard.shift_evidence(axis, absorbance[telling if telling.any() else stronger]).sum(axis=0)
-        shift_nm += float(weighted_nm / weight) if weight else 0
+        shift_nm += summed_evidence(guard, axis, absorbance[telling if telling.any() else stronger]).shift_nm
     # A small one is that day's warmth, which the next batch will not share.
     return transfer.but(shift_nm=shift_nm if abs(shift_nm) > allowed_shift_nm(model) / 2 else 0)
 
@@ -109,7 +103,7 @@ def _response(model: Model, spectra: Floats, offset: Floats, measured: Floats) -
     deviations = np.maximum(reach / 1.96 / sureness, 1e-6 * spans)
 
     def misses(settings: Floats) -> Floats:
-        errors = (_values(model, (spectra - offset) / np.exp(settings[0])) - measured) / deviations
+        errors = (np.column_stack(model.values((spectra - offset) / np.exp(settings[0]))) - measured) / deviations
         if len(settings) == 1:
             return np.append(errors[known], settings / ANY_GAIN)
         # A few results cannot tell a gain from a bias, so here the gain is held nearer to 1.

@@ -102,7 +102,8 @@ class Validation:
 
     def predicted(self, target: int, method: str | None = None, *, left_out: bool = True) -> Floats:
         """For each result."""
-        predicted, folds = np.empty(len(self.fold_of_row)), self.fold_of_row if left_out else self.fold_of_row * 0 - 1
+        folds = self.fold_of_row if left_out else np.full_like(self.fold_of_row, -1)
+        predicted = np.empty(len(folds))
         for fold in np.unique(folds):
             formula, rows = self.learnt(fold).formula(target, method), folds == fold
             shares = self._shares[rows]
@@ -129,7 +130,7 @@ class Validation:
             predicted[rows] = np.transpose([self.learnt(fold).formula(one)(scans.absorbance[rows]) for one in targets])
         plain = np.any([self.scored(one) for one in targets], axis=0) & ~np.isin(dataset.batch, scans.batch[along])
         return Checks(
-            np.vstack([np.transpose([self.predicted(one) for one in targets])[plain], predicted[along]]),
+            np.vstack([np.transpose(self.left_out)[plain], predicted[along]]),
             np.vstack([dataset.references[plain], estimates[along]]),
             np.r_[dataset.batch[plain], scans.batch[along]],
             np.r_[self.fold_of_row[plain], folds[along]],
@@ -141,7 +142,7 @@ class Validation:
         learnt, targets = self.learnt(fold), []
         for number, name in enumerate(self.options.targets):
             rows = self.scored(number) & (self.fold_of_row != fold)
-            figures = figures_of(self._left_out[number][rows], self.dataset.references[rows, number])
+            figures = figures_of(self.left_out[number][rows], self.dataset.references[rows, number])
             target = Target(
                 name=name,
                 unit=self.dataset.table.units.get(name) or self.options.unit or "",
@@ -155,7 +156,8 @@ class Validation:
         return tuple(targets)
 
     @cached_property
-    def _left_out(self) -> list[Floats]:
+    def left_out(self) -> list[Floats]:
+        """Each target's predictions by the chosen method."""
         return [self.predicted(target) for target in range(len(self.options.targets))]
 
     def _interval(self, target: int, fold: int) -> Interval:

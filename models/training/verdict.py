@@ -89,7 +89,9 @@ def _on_error(training: Training) -> Iterator[Finding]:
     share = product.validation.rmse / np.ptp(target.calibrated_range)
     low, error = (amount(value, product.unit) for value in (product.low_level, product.at_low_level.rmse))
     text = f"The error is {share:.1%} of the range. Up to {low}, the lowest third of the results, it is {error}."
-    yield Finding(tone_at(share / LARGE_ERROR), text + _worst(training, product) * bool(share > LARGE_ERROR))
+    if share > LARGE_ERROR:
+        text += _worst(training, product)
+    yield Finding(tone_at(share / LARGE_ERROR), text)
     for level in dict.fromkeys((rules.start, rules.stop) if rules else ()):
         deviation = target.interval.reach(level) / 1.96
         text = f"At the cut level {level:g}, a reading's standard error is {amount(deviation, product.unit)}."

@@ -54,6 +54,5 @@ def adapt_model(old: Model, inputs: Inputs, options: Options, tolerance_min: flo
             raise InputError(
                 f"the model was trained {old.optics}, but the batch was recorded {optics}: train a new one"
             )
-        units = {target.name: target.unit for target in old.targets if target.unit}
-        join_units([("the model", units), ("the laboratory", study.results.units)])
+        join_units([("the model", old.units), ("the laboratory", study.results.units)])
         return Adapted(adapt(old, study, options, later), notes)

@@ -10,7 +10,7 @@ from models.cut import CutRules
 from models.errors import InputError
 from models.evaluation.comparison import Compared, Preference, compare_batch, prefer
 from models.evaluation.findings import Finding, Tone
-from models.evaluation.judgement import judge
+from models.evaluation.judgement import USUAL_LEVEL, judge
 from models.evaluation.scoring import Run
 from models.evaluation.screening import NO_RULINGS, Rulings, on_suspects, screen
 from models.inference.model import Model
@@ -20,7 +20,6 @@ from monitor.api.replay import in_order, read_batch, timed_tables
 from monitor.model_file import load_model
 
 BATCHES_DRAWN = 12
-USUAL_LEVEL = 0.2  # of the calibrated top
 
 
 @dataclass(frozen=True)

@@ -125,8 +125,7 @@ def in_order(table: SpectraTable, rows: NDArray[np.intp], script: Script | None 
 
 def read_batch(model: Model, batch: SpectraTable) -> list[Reading]:
     """In sequence, so that a frozen detector shows."""
-    model_units = {target.name: target.unit for target in model.targets if target.unit}
-    join_units([("the model", model_units), ("the laboratory", batch.units)])
+    join_units([("the model", model.units), ("the laboratory", batch.units)])
     return read_table(model, batch, in_sequence=True)
 
 

@@ -9,13 +9,21 @@ from drivers.durable import save
 from drivers.files import TOLERANCE_MIN
 from models.evaluation.screening import Rulings
 from models.inference.model import dump_model
-from models.spectrum import Quantity
 from models.training.options import Options
 from monitor.api.adapt import adapt_model
 from monitor.api.compare import find_model
 from monitor.api.inputs import sort_inputs
 from monitor.cli.console import check_outputs, note
-from monitor.cli.options import MODEL_HELP, ChosenBatches, Drop, Instrument, Keep, LastBatches
+from monitor.cli.options import (
+    MODEL_HELP,
+    ChosenBatches,
+    Drop,
+    Instrument,
+    Keep,
+    LastBatches,
+    SpectraQuantity,
+    Tolerance,
+)
 
 
 def command(
@@ -25,8 +33,8 @@ def command(
     labels: Annotated[Path | None, Option(help="The laboratory's table, with about five results.")] = None,
     report: Annotated[Path | None, Option(help="Also write an HTML report.")] = None,
     instrument: Instrument = None,
-    quantity: Annotated[Quantity | None, Option(help="What the spectra hold, where they do not say.")] = None,
-    tolerance: Annotated[float, Option(min=0, help="Minutes within which a result matches a scan.")] = TOLERANCE_MIN,
+    quantity: SpectraQuantity = None,
+    tolerance: Tolerance = TOLERANCE_MIN,
     batch: ChosenBatches = None,
     last: LastBatches = None,
     keep: Keep = None,
@@ -36,7 +44,7 @@ def command(
     given = sort_inputs(spectra, labels, quantity, batch, last)
     check_outputs([output, *([report] if report else [])], [*given.paths, Path(model)])
     options = Options(
-        rulings=Rulings(tuple(keep or ()), tuple(drop or ())),
+        rulings=Rulings(keep or (), drop or ()),
         instrument=instrument,
         sources=tuple(path.name for path in (*spectra, labels) if path),
     )

@@ -10,13 +10,22 @@ from typer import Argument, Option
 from drivers.durable import save
 from models.evaluation.comparison import Compared, Side
 from models.evaluation.screening import Rulings
-from models.spectrum import Quantity
 from monitor.api.compare import compare
 from monitor.api.inputs import sort_inputs
 from monitor.api.replay import cut_rules
 from monitor.cli import replay
 from monitor.cli.console import check_outputs, note, print_table
-from monitor.cli.options import MODEL_HELP, ChosenBatches, CutFile, Drop, Keep, LastBatches, Start, Stop
+from monitor.cli.options import (
+    MODEL_HELP,
+    ChosenBatches,
+    CutFile,
+    Drop,
+    Keep,
+    LastBatches,
+    SpectraQuantity,
+    Start,
+    Stop,
+)
 
 COLUMNS = (
     ("batch", "batch", ""),
@@ -42,14 +51,14 @@ def command(
     drop: Drop = None,
     as_json: Annotated[bool, Option("--json", help="Write JSON in place of the table.")] = False,
     report: Annotated[Path | None, Option(help="Also write an HTML report that draws the batches.")] = None,
-    quantity: Annotated[Quantity | None, Option(help="What the spectra hold, where they do not say.")] = None,
+    quantity: SpectraQuantity = None,
 ) -> None:
     """Replay past batches through two models, and show their errors and cuts side by side."""
     given = sort_inputs(spectra, labels, quantity, batch, last)
     check_outputs([report] if report else [], [*given.paths, Path(old), Path(new), *filter(None, [config])])
     config = config or given.cut_settings
     rules = None if (start, stop, config) == (None, None, None) else cut_rules(start, stop, config)
-    done = compare(old, new, given, rules, Rulings(tuple(keep or ()), tuple(drop or ())))
+    done = compare(old, new, given, rules, Rulings(keep or (), drop or ()))
     note(*done.notes)
     sides, preference, compared = done.models, done.preference, done.batches
     if as_json:

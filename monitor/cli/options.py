@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from models.errors import InputError
+from models.spectrum import Quantity
 
 MODEL_HELP = 'A model file; or of the journal\'s models a digest, "current" or "previous".'
 DEFAULT_SETTINGS = Path("elucut.toml")
@@ -19,6 +20,8 @@ Start = Annotated[float | None, Option(help="The level at which to start collect
 Stop = Annotated[float | None, Option(help="The level at which to stop collecting.")]
 CutFile = Annotated[Path | None, Option(help="Take [cut] from this file; --start and --stop override it.")]
 
+SpectraQuantity = Annotated[Quantity | None, Option(help="What the spectra hold, where they do not say.")]
+Tolerance = Annotated[float, Option(min=0, help="Minutes within which a result matches a scan.")]
 Instrument = Annotated[str | None, Option(help="The spectrometer's serial number, where the spectra do not give it.")]
 Keep = Annotated[list[str] | None, Option(metavar="NAME", help="Use this sample or batch though it is suspect.")]
 Drop = Annotated[list[str] | None, Option(metavar="NAME", help="Leave out the results of this sample or batch.")]

@@ -4,21 +4,20 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from drivers.files import write_rows
-from models.spectrum import Quantity
 from monitor.api.inputs import sort_inputs
 from monitor.api.predict import predict
 from monitor.cli.console import note, print_table
-from monitor.cli.options import ChosenBatches, LastBatches
+from monitor.cli.options import ChosenBatches, LastBatches, SpectraQuantity
 from monitor.model_file import load_model
 
 
 def command(
     model: Annotated[Path, Argument(help="A model file from `elucut train`.")],
     spectra: Annotated[list[Path], Argument(help="Tables, exports or folders of spectra, or a journal's settings.")],
-    quantity: Annotated[Quantity | None, Option(help="What the spectra hold, where they do not say.")] = None,
+    quantity: SpectraQuantity = None,
     batch: ChosenBatches = None,
     last: LastBatches = None,
 ) -> None:

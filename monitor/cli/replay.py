@@ -8,11 +8,10 @@ from typer import Argument, Option
 
 from drivers.durable import save
 from models.evaluation.screening import Rulings
-from models.spectrum import Quantity
 from monitor.api.inputs import sort_inputs
 from monitor.api.replay import cut_rules, replay
 from monitor.cli.console import check_outputs, note, print_table
-from monitor.cli.options import ChosenBatches, CutFile, Drop, Keep, LastBatches, Start, Stop
+from monitor.cli.options import ChosenBatches, CutFile, Drop, Keep, LastBatches, SpectraQuantity, Start, Stop
 from monitor.model_file import load_model
 
 COLUMNS = (
@@ -42,7 +41,7 @@ def command(
     labels: Annotated[Path | None, Option(help="The laboratory's table, to score the cuts against.")] = None,
     as_json: Annotated[bool, Option("--json", help="Write JSON, with every event, in place of the table.")] = False,
     report: Annotated[Path | None, Option(help="Also write an HTML report that draws each batch.")] = None,
-    quantity: Annotated[Quantity | None, Option(help="What the spectra hold, where they do not say.")] = None,
+    quantity: SpectraQuantity = None,
     batch: ChosenBatches = None,
     last: LastBatches = None,
     keep: Keep = None,
@@ -52,7 +51,7 @@ def command(
     given = sort_inputs(spectra, labels, quantity, batch, last)
     rules, loaded = cut_rules(start, stop, config or given.cut_settings), load_model(model)
     check_outputs([report] if report else [], [path for path in (model, *given.paths, config) if path])
-    done = replay(loaded, given, rules, Rulings(tuple(keep or ()), tuple(drop or ())), keep_runs=report is not None)
+    done = replay(loaded, given, rules, Rulings(keep or (), drop or ()), keep_runs=report is not None)
     note(*done.notes)
     if as_json:
         print(json.dumps(done.batches, indent=2))

@@ -12,14 +12,22 @@ from models.errors import InputError
 from models.evaluation.screening import Rulings
 from models.inference.model import dump_model
 from models.optics import Optics
-from models.spectrum import Quantity
 from models.training.options import Method, Options
 from models.training.results import Training
 from models.training.selection import Direction
 from monitor.api.inputs import sort_inputs
 from monitor.api.train import train_model
 from monitor.cli.console import check_outputs, note, progress
-from monitor.cli.options import ChosenBatches, Drop, Instrument, Keep, LastBatches, parse_range
+from monitor.cli.options import (
+    ChosenBatches,
+    Drop,
+    Instrument,
+    Keep,
+    LastBatches,
+    SpectraQuantity,
+    Tolerance,
+    parse_range,
+)
 
 
 def command(
@@ -43,8 +51,8 @@ def command(
     dilution: Annotated[float | None, Option(help="200 means 1:200; goes with --sampling.")] = None,
     instrument: Instrument = None,
     unit: Annotated[str | None, Option(help="The targets' unit, where their headers give none.")] = None,
-    quantity: Annotated[Quantity | None, Option(help="What the spectra hold, where they do not say.")] = None,
-    tolerance: Annotated[float, Option(min=0, help="Minutes within which a result matches a scan.")] = TOLERANCE_MIN,
+    quantity: SpectraQuantity = None,
+    tolerance: Tolerance = TOLERANCE_MIN,
     batch: ChosenBatches = None,
     last: LastBatches = None,
     keep: Keep = None,
@@ -68,7 +76,7 @@ def command(
         direction=direction,
         p_enter=p_enter,
         p_remove=p_remove,
-        rulings=Rulings(tuple(keep or ()), tuple(drop or ())),
+        rulings=Rulings(keep or (), drop or ()),
         rules=_rules(start, stop),
         instrument=instrument,
         compare_paper=report is not None,
@@ -109,14 +117,14 @@ def _rules(start: float | None, stop: float | None) -> CutRules | None:
 
 def _summary(training: Training) -> str:
     lines = [str(training.verdict), *(f"\n{target.equation}" for target in training.targets)]
-    for number, (run, outcome, scored) in enumerate(training.cuts):
+    if training.cuts:
+        lines.append("")
+    for run, outcome, scored in training.cuts:
         errors = [f"{error:+.1f}" for error in (scored.start_error_min, scored.stop_error_min) if error is not None]
         pool = " and ".join(
             f"{start:.1f} to {'the end' if stop is None else f'{stop:.1f} min'}"
             for start, stop in outcome.collected_min
         )
         off = f", {' and '.join(errors)} min from the laboratory's cuts" if errors else ""
-        lines.append(
-            "\n" * (not number) + f"Batch {run.batch} {f'is cut from {pool}' if pool else outcome.summary}{off}."
-        )
+        lines.append(f"Batch {run.batch} {f'is cut from {pool}' if pool else outcome.summary}{off}.")
     return "\n".join(lines)

@@ -40,6 +40,11 @@ def scanned_samples(db: sqlite3.Connection, batch: Batch) -> list[ScannedSample]
     return samples
 
 
+def void_records(samples: Iterable[ScannedSample]) -> set[int]:
+    """The scans that were rejected, or for which another stands."""
+    return {record for sample in samples for record in sample.records if record != sample.standing}
+
+
 def _by_sample(scans: Iterable[tuple[int, ScanEntry]]) -> list[dict[int, ScanEntry]]:
     """By name, as the rules of the cut tell them apart."""
     samples: list[dict[int, ScanEntry]] = []

@@ -25,7 +25,7 @@ from models.spectrum import Floats, SpectraTable, first_interval_s
 from monitor.journal import queries
 from monitor.journal.entries import Batch, Result, ScanEntry, decode, unpack_absorbance
 from monitor.journal.store import Kind
-from monitor.lab.rescans import scanned_samples
+from monitor.lab.rescans import scanned_samples, void_records
 
 ROWS_AT_ONCE = 200  # as text, a batch of a scan a second would take hundreds of megabytes
 
@@ -91,8 +91,7 @@ def batch_tables(
         else:
             rows = db.execute(f"{select} batch = ? AND kind = ? ORDER BY number", (batch.name, Kind.SCAN)).fetchall()
         if standing_only:
-            void = {record for sample in samples for record in sample.records if record != sample.standing}
-            void -= {result.scan for result in placed}
+            void = void_records(samples) - {result.scan for result in placed}
             rows = [row for row in rows if row[0] not in void]
         if rows:
             table = _table(batch, rows, axes, placed, units, drawn_s, () if with_rejected else rejected)

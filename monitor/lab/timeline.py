@@ -14,7 +14,7 @@ from models.spectrum import Fault
 from monitor.journal import queries
 from monitor.journal.entries import Batch, ScanEntry, decode
 from monitor.journal.store import Kind
-from monitor.lab.rescans import scanned_samples
+from monitor.lab.rescans import scanned_samples, void_records
 
 NEIGHBOUR_MIN = 0.5  # a sound scan that is no more than this further away stands in for a spoilt one
 
@@ -46,9 +46,7 @@ class Timeline:
         rows = db.execute(query, (batch.name, Kind.SCAN)).fetchall()
         self._records = [record for record, _, _ in rows]
         self._scans = [decode(ScanEntry, body) for _, _, body in rows]
-        self._void = {
-            record for sample in scanned_samples(db, batch) for record in sample.records if record != sample.standing
-        }
+        self._void = void_records(scanned_samples(db, batch))
         self._drawn_min = np.array([batch.minutes(scan.drawn_s) for scan in self._scans])
         self._clock_s = np.array([wall_s - scan.age_s for (_, wall_s, _), scan in zip(rows, self._scans, strict=True)])
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from drivers.files.lab.times import DAY_S, is_dated, read_times
+from drivers.files.lab.times import DAY_S, is_dated, read_times, shorter_way_round
 from drivers.files.text.cells import Column
 from drivers.files.text.headers import MINUTES_PER, Role, role, squashed
 from models.errors import InputError
@@ -39,7 +39,7 @@ def with_fractions(rows: Rows, columns: Sequence[Column]) -> Rows:
     is_fraction = np.isnan(known) if known is not None else np.ones(len(began), dtype=bool)
     duration_min = np.where(is_fraction, ended - began, np.nan)
     if by_clock and not (is_dated(60 * began) and is_dated(60 * ended) and not dates):  # it may run over midnight
-        duration_min = (duration_min + DAY_S / 120) % (DAY_S / 60) - DAY_S / 120
+        duration_min = shorter_way_round(duration_min, DAY_S / 60)
     for row in np.flatnonzero(is_fraction & ~(np.isnan(began) & np.isnan(ended))).tolist():
         if by_clock != also_by_clock or not duration_min[row] >= 0:
             raise last.refusal(row, f'does not follow "{first.cells[row]}": give both ends, in one kind of time')

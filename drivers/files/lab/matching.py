@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from drivers.files.lab.fractions import names_pool
 from drivers.files.lab.labels import Labels, describe
-from drivers.files.lab.times import DAY_S, is_dated, time_of_day_s
+from drivers.files.lab.times import DAY_S, is_dated, shorter_way_round, time_of_day_s
 from models.errors import InputError, listed
 from models.names import id_key
 from models.rows import Rows
@@ -129,7 +129,7 @@ def _by_time(labels: Labels, scans: Rows, pending: list[int], tolerance_min: flo
         for row in mine:
             if duration_min := labels.fraction_min(row):
                 around, after_min = slice(None), times - label_min[row]
-                after_min = (after_min + DAY_S / 120) % (DAY_S / 60) - DAY_S / 120 if is_time_of_day else after_min
+                after_min = shorter_way_round(after_min, DAY_S / 60) if is_time_of_day else after_min
                 near = within_fraction(after_min, 0, duration_min, tolerance_min)
             else:
                 # Found by bisection first, or a result for every scan would take the square of their number.

@@ -28,6 +28,11 @@ def is_dated(clock_s: Floats) -> bool:
     return bool((clock_s > 1000 * DAY_S).any())
 
 
+def shorter_way_round(step: Floats, day: float) -> Floats:
+    """A step between two times of day, forward or back, over midnight if that is nearer. `day` is in its unit."""
+    return (step + day / 2) % day - day / 2
+
+
 def time_of_day_s(clock_s: Floats) -> Floats:
     """Seconds since local midnight."""
     if not is_dated(clock_s):
@@ -101,7 +106,7 @@ def _clock_times_s(column: Column, batches: Sequence[str]) -> Floats:
             raise column.refusal(index, "has no date, though other rows have; add it")
         # A bare time is the one nearest to the row before, which carries a night shift over midnight.
         before = latest.get(batch, _since_midnight_s(moment))
-        step_s = (_since_midnight_s(moment) - time_of_day_s(np.array([before]))[0] + DAY_S / 2) % DAY_S - DAY_S / 2
+        (step_s,) = shorter_way_round(_since_midnight_s(moment) - time_of_day_s(np.array([before])), DAY_S)
         if twelve_hours and step_s < -10 * 3600:  # 1:00 after 12:55
             step_s += DAY_S / 2
         clock_s[index] = latest[batch] = before + step_s
