@@ -38,6 +38,7 @@ class Replayed:
     batches: list[dict[str, Any]]  # as `elucut replay --json` writes them
     verdict: Verdict
     cuts: list[tuple[Run, Outcome, Score]]  # if the runs were to be kept
+    seen: list[str]  # those of them that the model was trained on
     notes: Sequence[str]
 
 
@@ -48,16 +49,16 @@ def replay(
 
     def play(
         table: SpectraTable, script: Script | None, rows: NDArray[np.intp]
-    ) -> tuple[dict[str, Any], list[Finding], Judged | None]:
+    ) -> tuple[dict[str, Any], list[Finding], Judged | None, bool]:
         scans = in_order(table, rows, script)
         readings = read_batch(model, scans)
         scans, suspects = screen(scans, [(model, readings)], rulings)
         judged = judge(model, scans, readings, rules, script)
         findings = [*judged.findings, *on_pool(rules, judged), *on_suspects(suspects)]
         result = _result(model, judged) | {"findings": list(map(asdict, findings))}
-        if keep_runs:
-            result["trained_on"] = model.was_trained_on(judged.run.batch, scans)
-        return result, findings, judged if keep_runs else None
+        if not keep_runs:
+            return result, findings, None, False
+        return result, findings, judged, model.was_trained_on(judged.run.batch, scans)
 
     played = []
     with taking_notes() as notes:
@@ -66,9 +67,10 @@ def replay(
             notes += table.notes
             batches = list(table.batch_rows().values())
             played += spread(partial(play, table, script), batches, worthwhile=len(table) > MANY_SCANS)
-    verdict = replay_verdict(model, [findings for _, findings, _ in played])
-    cuts = [(judged.run, judged.outcome, judged.scored) for _, _, judged in played if judged]
-    return Replayed(rules, [result for result, _, _ in played], verdict, cuts, notes)
+    verdict = replay_verdict(model, [findings for _, findings, _, _ in played])
+    cuts = [(judged.run, judged.outcome, judged.scored) for _, _, judged, _ in played if judged]
+    seen = [result["batch"] for result, _, _, trained_on in played if trained_on]
+    return Replayed(rules, [result for result, *_ in played], verdict, cuts, seen, notes)
 
 
 def timed_tables(model: Model, inputs: Inputs, rulings: Rulings) -> Iterator[tuple[SpectraTable, Script | None]]:

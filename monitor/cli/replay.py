@@ -61,6 +61,5 @@ def command(
     if report:
         from models.reports.replay import replay_report  # spares a run without a report the slow imports
 
-        seen = [batch["batch"] for batch in done.batches if batch["trained_on"]]
-        save(report, replay_report(loaded, done.cuts, done.rules, done.verdict, seen))
+        save(report, replay_report(loaded, done.cuts, done.rules, done.verdict, done.seen))
         note(f"Wrote the report to {report}")

@@ -113,6 +113,11 @@ def test_a_purity_rule_needs_a_model_of_total_solids(elucut, plant):
     assert "--target total_solids" in refusal.stderr
 
 
+def test_the_json_is_the_same_with_a_report_as_without(replay):
+    words = "online.csv", *LEVELS, "--json"
+    assert replay(*words, "--report", "beside.html").stdout == replay(*words).stdout
+
+
 def test_the_report_draws_each_batch_and_the_choice_of_levels(replay, plant, browser):
     replay("spectra.csv", *LEVELS, "--labels", "hplc.csv", "--report", "replay.html")
     page = browser.open(plant / "replay.html")
