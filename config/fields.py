@@ -6,6 +6,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
+from models.errors import InputError
+
+HOST = r"^([\w-]+\.?)+$|^[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*$"  # a name or an address, with no port or scheme
+
 
 class Section(BaseModel):
     """A misspelt key is an error, since a setting that is silently ignored may be the one that mattered."""
@@ -22,3 +26,26 @@ def _beside_settings(path: Path, info: ValidationInfo) -> Path:
 
 RelativePath = Annotated[Path, AfterValidator(_beside_settings)]
 """A path that counts from the settings file, wherever the service was started."""
+
+
+class Guarded(Section):
+    """A section with a password. Only its whereabouts are a setting, so no copy of the settings can leak it."""
+
+    password_file: RelativePath | None = None
+    password_env: str | None = None
+
+    def password(self) -> str | None:
+        """Errors name neither the file nor the variable, since people type the password itself there."""
+        if self.password_file:
+            origin = "the file that password_file names"
+            try:
+                secret = self.password_file.read_text("utf-8-sig", "replace")
+            except OSError as error:
+                raise InputError(f"{origin} cannot be read: {error.strerror}. Check its path and owner") from None
+        elif self.password_env:
+            secret, origin = os.environ.get(self.password_env, ""), "the variable that password_env names"
+        else:
+            return None
+        if not secret.strip():
+            raise InputError(f"{origin} holds no password: put one there, or remove the setting")
+        return secret.strip("\r\n")

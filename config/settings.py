@@ -1,6 +1,5 @@
 """The settings file: its schema, and loading it with errors that say what to change."""
 
-import os
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,15 +8,18 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from config.fields import RelativePath, Section
+from config.fields import HOST, Guarded, RelativePath, Section
+from config.opcua import OpcuaSettings
+from config.plant import ModbusSettings, SignalSettings
 from config.sources import SourceSettings
 from models.cut import CutRules
 from models.errors import InputError
 from models.optics import Optics
 
 MAX_SETTINGS_BYTES = 100_000
+HEARTBEATS_TO_EXPIRY = 5
 TOPIC_LEVEL = r"[^/+#$\s\x00-\x1f\x7f-\x9f]+"  # anything else would change the shape of a topic
-HOST = r"^([\w-]+\.?)+$|^[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*$"  # a name or an address, with no port or scheme
+
 
 # pydantic's own words for these speak of Python
 REMEDIES = {
@@ -28,29 +30,6 @@ REMEDIES = {
 }
 
 Schema = TypeVar("Schema", bound=BaseModel)
-
-
-class Guarded(Section):
-    """A section with a password. Only its whereabouts are a setting, so no copy of the settings can leak it."""
-
-    password_file: RelativePath | None = None
-    password_env: str | None = None
-
-    def password(self) -> str | None:
-        """Errors name neither the file nor the variable, since people type the password itself there."""
-        if self.password_file:
-            origin = "the file that password_file names"
-            try:
-                secret = self.password_file.read_text("utf-8-sig", "replace")
-            except OSError as error:
-                raise InputError(f"{origin} cannot be read: {error.strerror}. Check its path and owner") from None
-        elif self.password_env:
-            secret, origin = os.environ.get(self.password_env, ""), "the variable that password_env names"
-        else:
-            return None
-        if not secret.strip():
-            raise InputError(f"{origin} holds no password: put one there, or remove the setting")
-        return secret.strip("\r\n")
 
 
 class MqttSettings(Guarded):
@@ -66,6 +45,10 @@ class MqttSettings(Guarded):
     ca_file: RelativePath | None = None
     cert_file: RelativePath | None = None
     key_file: RelativePath | None = None
+
+    @property
+    def expiry_s(self) -> float:
+        return HEARTBEATS_TO_EXPIRY * self.heartbeat_s
 
     @property
     def uses_tls(self) -> bool:
@@ -120,8 +103,22 @@ class Settings(Section):
     optics: Optics | None = None
     cut: Cut | None = None
     mqtt: MqttSettings = MqttSettings()
+    modbus: ModbusSettings | None = None
+    opcua: OpcuaSettings | None = None
+    signals: SignalSettings | None = None
     http: HttpSettings = HttpSettings()
     alarms: AlarmSettings = AlarmSettings()
+
+    @property
+    def plays_itself(self) -> bool:
+        """Whether the source starts and ends its own batches. A wired rehearsal waits for the plant instead."""
+        return self.source.playback and not self.signals
+
+    @property
+    def outputs(self) -> list[str]:
+        """Those that are on. The broker is last, so that a port in use stops the service before it has spoken."""
+        sections = {"modbus": self.modbus, "opcua": self.opcua, "mqtt": self.mqtt.enabled}
+        return [name for name, section in sections.items() if section]
 
     def topic(self, rehearsal: bool) -> str:
         """A rehearsal has a prefix of its own, so that trying things out cannot move a real valve."""
@@ -132,6 +129,19 @@ class Settings(Section):
         if self.mode != "record" and not (self.model and self.cut):
             lacking = "[cut] with start and stop" if self.model else 'model = "FILE.json"'
             raise ValueError(f'mode "{self.mode}" needs {lacking}; until you have that, set mode = "record"')
+        return self
+
+    @model_validator(mode="after")
+    def _can_hear_the_plant(self) -> Self:
+        if not self.signals:
+            return self
+        route = self.signals.route
+        if route not in self.outputs:
+            raise ValueError(
+                f"the signals are to come by {route}, which is off: add a section [{route}] that is enabled"
+            )
+        if self.arm_on_start and self.signals.has_step:
+            raise ValueError("the plant's step starts each batch: remove arm_on_start")
         return self
 
 

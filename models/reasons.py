@@ -102,6 +102,10 @@ class Why(Enum):
     FORCE_EXPIRED = "the force has expired"
     FORCE_FINISHED = "nothing is collected after the finish"
 
+    OTHER_STEP = "the plant's step is {step}, in which nothing is collected"
+    PLANT_MOVED_ON = "the plant moved on to {step}"
+    INTERLOCK_LIFTED = "the plant's signals are in order again"
+
     TO_WASTE = "the readings are at {value:.3g}, and the valve points to waste"
     PEAK_FELL_SHORT = "a peak fell short of the start level {level:g}, or passed uncollected"
     NO_POOL = "nothing has been collected {minutes:.0f} min after arming"
@@ -161,6 +165,24 @@ class Why(Enum):
     )
     NOT_ARMED = "no batch was started: {cause}"
 
+    # The plant's signals
+    PLC_AWAITED = "waiting for the PLC's heartbeat"
+    PLC_SILENT = "the PLC's heartbeat has not changed for {seconds:g} s, so the plant's state is unknown"
+    SIGNAL_MISSING = "the PLC has not told {signal} since its heartbeat began"
+    SIGNAL_RETAINED = "{signal} came from a retained message, which may be of any age"
+    SIGNAL_OUT_OF_RANGE = "{signal} is {value}, which is out of range"
+    STEP_IS = "the plant's step is {step}"
+    PUMP_RUNS = "the plant's pump is running"
+    PUMP_STANDS = "the plant's pump has stopped"
+    VALVE_IS = "the valve's position is {valve}"
+    VALVE_ASTRAY = "the valve's position is {valve}, and should be {wanted}"
+    PLANT_STARTED = "the plant started collecting"
+    PLANT_STOPPED = "the plant stopped collecting"
+    UNFINISHED = "the plant moved on to {step} before the cut of batch {batch} had finished"
+    BOOKED = "batch {batch} will start when the plant's step is elute"
+    LOOP_STALLED = "the service has stopped deciding"
+    ONLY_REHEARSING = "this is a rehearsal, which commands nothing here"
+
     # Commands
     COMMAND = "{who}: {action}: {cause}"
     COMMAND_FOR = "{who}: {action} ({text}): {cause}"
@@ -188,6 +210,8 @@ class Why(Enum):
     PLAYS_ITSELF = "a rehearsal starts its own batches"
     NOT_READY = "{cause}. Mend that first, or give a reason to start all the same"
     NEEDS_OVERRIDE = "{cause}. Give a reason to go on with this model all the same"
+    STARTS_ITSELF = "the batch starts by itself when the plant's step is elute: give a name to have it called so"
+    PLANT_HAS_STOPPED = "the plant says that the pump has stopped: the batch goes on when it runs again"
     NO_RULES = "this batch is only being recorded"
     NOT_FORCED = "the valve is not being forced"
     HAS_FINISHED = "the cut has finished, and what follows may be the wash"

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 from drivers.sources.source import (
     Action,
@@ -28,6 +28,10 @@ class Recording:
     batch: str
     interval_s: float
     scans: Iterable[Scan]  # at least one, in order of time
+
+
+def refuse(action: Action) -> NoReturn:
+    raise SourceError(f"a rehearsal has no instrument for '{action}'; `elucut emulate` provides one to try it on")
 
 
 class Playback:
@@ -76,7 +80,7 @@ class Playback:
         return self._first_s + (self._clock() - self._began_at) * self._speed
 
     def perform(self, action: Action) -> str:
-        raise SourceError(f"a rehearsal has no instrument for '{action}'; `elucut emulate` provides one to try it on")
+        refuse(action)
 
     def close(self) -> None:
         """Nothing is held open."""

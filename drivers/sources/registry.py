@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from config.folder import FolderSettings
@@ -9,9 +10,10 @@ from config.sources import InstrumentSettings, ReplaySettings, SimulatorSettings
 from drivers.sources.finding import Finding, source_axis
 from drivers.sources.playback import Bookmark, Playback, Recording
 from drivers.sources.source import Clock, Source, SourceError
+from drivers.sources.wired_playback import Eluted, WiredPlayback
 from models.errors import InputError
 
-__all__ = ["Finding", "inspect_source", "is_rehearsal", "open_source", "source_axis"]
+__all__ = ["Finding", "inspect_source", "is_rehearsal", "open_source", "open_wired_playback", "source_axis"]
 
 
 def open_source(settings: SourceSettings, state_dir: Path, clock: Clock, resume: Bookmark | None = None) -> Source:
@@ -28,6 +30,16 @@ def open_source(settings: SourceSettings, state_dir: Path, clock: Clock, resume:
     from drivers.sources.spectrometer.source import InstrumentSource
 
     return InstrumentSource(settings, state_dir, clock)
+
+
+def open_wired_playback(settings: SimulatorSettings | ReplaySettings, time_s: float, eluted: Eluted) -> Source:
+    """The simulator makes batch after batch, and a replay begins its file again. Its time goes on from `time_s`."""
+    if isinstance(settings, SimulatorSettings):
+        from drivers.sources.simulator import batches
+
+        return WiredPlayback(partial(batches.recording, settings), settings.speed, time_s, eluted)
+    recorded = _recordings(settings)
+    return WiredPlayback(lambda number: recorded[number % len(recorded)], settings.speed, time_s, eluted)
 
 
 def is_rehearsal(settings: SourceSettings, source: Source, known: bool | None) -> bool:
@@ -48,7 +60,7 @@ def _recordings(settings: SimulatorSettings | ReplaySettings) -> list[Recording]
     if isinstance(settings, SimulatorSettings):
         from drivers.sources.simulator import batches
 
-        return batches.recordings(settings)
+        return [batches.recording(settings, index) for index in range(settings.batches)]
     from drivers.sources import replay
 
     return replay.recordings(settings.path)

@@ -35,5 +35,5 @@ def recordings(path: Path) -> list[Recording]:
     found = []
     for batch, rows in table.batch_rows().items():
         in_order = rows[np.argsort(times_s[rows], kind="stable")]
-        found.append(Recording(batch, first_interval_s(times_s[rows]), map(scan, in_order)))
+        found.append(Recording(batch, first_interval_s(times_s[rows]), list(map(scan, in_order))))
     return found

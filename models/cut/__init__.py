@@ -3,7 +3,8 @@
 `state.py` opens with the invariants and holds the table of transitions; read it first. A scan goes through `scans.py`,
 which finds its sample, `filter.py`, which smooths the curve, and `peak.py`, which judges whether the rise is the
 product and has `crossings.py` plan its cuts. `recovery.py` brings the phase in line with that, `deadlines.py` deals
-with time and `machine.py` with commands. `decision.py` and `concerns.py` answer questions about a state.
+with time, `plant.py` with the plant's signals and `machine.py` with commands. `decision.py` and `concerns.py` answer
+questions about a state.
 """
 
 from models.cut.concerns import concerns
@@ -23,6 +24,7 @@ from models.cut.messages import (
     Refused,
     Reject,
     Resume,
+    Signals,
     Tick,
 )
 from models.cut.pool import Pool
@@ -52,6 +54,7 @@ __all__ = [
     "Refused",
     "Reject",
     "Resume",
+    "Signals",
     "Tick",
     "collected_min",
     "concerns",

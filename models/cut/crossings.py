@@ -7,7 +7,7 @@ from math import log
 
 from models.cut.filter import QUICK_S, TREND_S, Curve, Point
 from models.cut.settings import CutRules
-from models.cut.state import Basis, Cut, CutState, Peak, Phase
+from models.cut.state import Basis, Cut, CutState, Peak, Phase, delay_s
 from models.reasons import Why
 
 BUMP_HEIGHT = 1.5  # times the level
@@ -25,7 +25,7 @@ def crossing(
         reaches_s = curve.reaches_s(level) if heading * (level - now.product) > 0 else None
         if reaches_s is None:
             return None
-        due_s = reaches_s + rules.delay_s
+        due_s = reaches_s + delay_s(rules, state)
         basis = Basis.PROVISIONAL if _cannot_wait(rules, state, curve, due_s) else Basis.OUTLOOK
         return Cut(basis, due_s, (Why.WILL_RISE if heading > 0 else Why.WILL_FALL)(level=level))
 
@@ -40,7 +40,7 @@ def crossing(
         basis = Basis.PROVISIONAL if state.slow and (clear or heading < 0) else Basis.OUTLOOK
     crossed_s = curve.crossed_s(beyond)
     why = Why.FELL_UNDER if heading < 0 else Why.ALREADY_ABOVE if crossed_s is None else Why.ROSE_PAST
-    return Cut(basis, (now.time_s if crossed_s is None else crossed_s) + rules.delay_s, why(level=level))
+    return Cut(basis, (now.time_s if crossed_s is None else crossed_s) + delay_s(rules, state), why(level=level))
 
 
 def plan_start(rules: CutRules, state: CutState, curve: Curve) -> Cut | None:
@@ -78,18 +78,18 @@ def plan_stop(rules: CutRules, state: CutState, peak: Peak, curve: Curve) -> Cut
     # A low peak may yet prove to be a shoulder, and a sudden fall to be solvent washing through the cell.
     shoulder = low and state.phase in (Phase.COLLECTING, Phase.CLOSING) and now.product > level / 2
     sudden = (curve.before(now) or curve.points[0]).product > 2 * level
-    unproven = shoulder or (sudden and not is_borne_out(rules, peak, cut, now))
+    unproven = shoulder or (sudden and not is_borne_out(rules, state, peak, cut, now))
     return cut.at_most(Basis.PROVISIONAL) if unproven else cut
 
 
 def is_too_early(rules: CutRules, state: CutState, point: Point) -> bool:
     earliest_s = state.armed_s + 60 * rules.earliest_start_min
-    return bool(rules.earliest_start_min) and state.undecided and point.time_s + rules.delay_s < earliest_s
+    return bool(rules.earliest_start_min) and state.undecided and point.time_s + delay_s(rules, state) < earliest_s
 
 
-def is_borne_out(rules: CutRules, peak: Peak, stop: Cut, now: Point) -> bool:
+def is_borne_out(rules: CutRules, state: CutState, peak: Peak, stop: Cut, now: Point) -> bool:
     assert peak.start
-    return now.time_s + rules.delay_s - stop.due_s >= BEARS_OUT * (stop.due_s - peak.start.due_s)
+    return now.time_s + delay_s(rules, state) - stop.due_s >= BEARS_OUT * (stop.due_s - peak.start.due_s)
 
 
 def may_be_forerunner(rules: CutRules, state: CutState, peak: Peak) -> bool:
@@ -131,20 +131,20 @@ def _stop_for_purity(rules: CutRules, state: CutState, curve: Curve) -> Cut | No
         return None
     _, product, solids = state.tally.totals(now.time_s)
     # What the next reading will find, judged by the middle of the stretch that leads to it.
-    ahead_s = max(state.flow_s + state.interval_s - rules.delay_s - now.time_s, state.interval_s)
+    ahead_s = max(state.flow_s + state.interval_s - delay_s(rules, state) - now.time_s, state.interval_s)
     next_product = now.product + curve.filter.slope * ahead_s / 2
     next_solids = now.solids + curve.filter.solids_slope * ahead_s / 2
     spare, loss = product - least * solids, least * next_solids - next_product
     if loss <= 0 or spare > loss * ahead_s or next_product * solids >= product * next_solids:
         return None
-    due_s = now.time_s + max(spare, 0) / loss + rules.delay_s
+    due_s = now.time_s + max(spare, 0) / loss + delay_s(rules, state)
     return Cut(Basis.FIRM, due_s, Why.IMPURE_TAIL(purity=least))
 
 
 def _cannot_wait(rules: CutRules, state: CutState, curve: Curve, due_s: float) -> bool:
     """Act on a forecast that rests on recent readings and falls well before the next one, if that is far off."""
     next_reading_s, now = state.flow_s + state.interval_s, curve.now
-    if state.overturned or next_reading_s - (now.time_s + rules.delay_s) <= QUICK_S:
+    if state.overturned or next_reading_s - (now.time_s + delay_s(rules, state)) <= QUICK_S:
         return False
     old = curve.before(now)
     recent = old is not None and now.time_s - old.time_s < 2 * TREND_S + 2 * state.interval_s

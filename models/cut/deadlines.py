@@ -2,12 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 from models.cut.crossings import may_be_forerunner
 from models.cut.messages import Event, EventKind
 from models.cut.settings import CutRules
-from models.cut.state import Basis, Cut, CutState, Phase, grace_s, is_firm, move, release, tell, without_forecasts
+from models.cut.state import (
+    Basis,
+    Cut,
+    CutState,
+    Phase,
+    delay_s,
+    grace_s,
+    is_firm,
+    move,
+    release,
+    tell,
+    without_forecasts,
+)
 from models.reasons import Reason, Why
 
 Action: TypeAlias = Callable[[CutRules, CutState, list[Event]], CutState]
@@ -20,8 +33,9 @@ def next_deadline(rules: CutRules, state: CutState) -> tuple[float, Action] | No
         first = state.force.time_s + state.force.duration_s, _expire
     if not state.standing:
         for flow_s, action in _deadlines(rules, state):
-            if first is None or flow_s + state.paused_for_s < first[0]:
-                first = flow_s + state.paused_for_s, action
+            due_s = state.clock_at_s(flow_s)
+            if first is None or due_s < first[0]:
+                first = due_s, action
     return first
 
 
@@ -39,7 +53,7 @@ def _deadlines(rules: CutRules, state: CutState) -> Iterator[tuple[float, Action
         if cut.basis is not Basis.OUTLOOK:
             yield cut.due_s, _start if kind is EventKind.START else close
         if rules.warning_min and state.warned is not kind and cut.due_s > state.flow_s:
-            yield cut.due_s - 60 * rules.warning_min, _warn
+            yield cut.due_s - 60 * rules.warning_min * state.pace.rate, _warn
     if phase in (Phase.CLOSING, Phase.SUSPENDED) and stop and stop.basis is Basis.FIRM:
         yield stop.due_s, close
     yield from _limits(rules, state)
@@ -53,13 +67,17 @@ def _limits(rules: CutRules, state: CutState) -> Iterator[tuple[float, Action]]:
         yield state.entered_s + 60 * rules.resume_min, _hold
     if phase is Phase.CLOSING:
         lingering_s = 2 * 60 * rules.bump_min if may_be_forerunner(rules, state, state.peak) else 0
-        yield min(state.entered_s + max(-rules.delay_s, lingering_s), state.seen_s) + grace_s(rules, state), finish
+        yield (
+            min(state.entered_s + max(-delay_s(rules, state), lingering_s), state.seen_s) + grace_s(rules, state),
+            finish,
+        )
     if phase in (Phase.COLLECTING, Phase.SUSPENDED) and rules.longest_collection_min and state.started_s is not None:
-        yield state.started_s + 60 * rules.longest_collection_min, _cut_short
+        reason = Why.LONGEST_COLLECTION(minutes=rules.longest_collection_min)
+        yield state.started_s + 60 * rules.longest_collection_min, partial(cut_short, reason=reason)
 
 
 def _make(state: CutState, events: list[Event], kind: EventKind, cut: Cut) -> CutState:
-    late_s = max(round(float(state.flow_s - cut.due_s), 3), 0.0)
+    late_s = max(round(float(state.flow_s - cut.due_s) / state.pace.rate, 3), 0.0)
     return move(state, events, kind, replace(cut.reason, parameters=cut.reason.parameters | {"late_s": late_s}))
 
 
@@ -86,8 +104,9 @@ def finish(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
     return move(state, events, EventKind.FINISHED, Why.OVER_UNCOLLECTED(cause=state.peak.stop.reason))
 
 
-def _cut_short(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
-    stop = Cut(Basis.FIRM, state.flow_s, Why.LONGEST_COLLECTION(minutes=rules.longest_collection_min or 0))
+def cut_short(rules: CutRules, state: CutState, events: list[Event], reason: Reason) -> CutState:
+    """Stop now, whatever the curve says."""
+    stop = Cut(Basis.FIRM, state.flow_s, reason)
     return close(rules, state.but(peak=state.peak.but(stop=stop), samples=()), events)
 
 
@@ -107,7 +126,7 @@ def _lose_sight(rules: CutRules, state: CutState, events: list[Event]) -> CutSta
 
 
 def blindness(state: CutState, flow_s: float) -> Reason:
-    return Why.BLIND(minutes=(flow_s - state.seen_s) / 60, cause=state.trouble or Why.NO_SCANS())
+    return Why.BLIND(minutes=(flow_s - state.seen_s) / state.pace.rate / 60, cause=state.trouble or Why.NO_SCANS())
 
 
 def _hold(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
@@ -118,7 +137,7 @@ def _warn(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
     assert state.next_cut
     kind, cut = state.next_cut
     why = Why.START_SOON if kind is EventKind.START else Why.STOP_SOON
-    tell(state, events, EventKind.WARNING, why(minutes=max((cut.due_s - state.flow_s) / 60, 1)))
+    tell(state, events, EventKind.WARNING, why(minutes=max((cut.due_s - state.flow_s) / state.pace.rate / 60, 1)))
     return state.but(warned=kind)
 
 

@@ -18,16 +18,16 @@ from models.cut.messages import (
     Refused,
     Reject,
     Resume,
+    Signals,
     Tick,
 )
 from models.cut.peak import advance
+from models.cut.plant import follow_signals, pause, unpause, without_pause
 from models.cut.recovery import call_operator, withdraw_start
 from models.cut.scans import observe, reject
 from models.cut.settings import CutRules
-from models.cut.state import CutState, Phase, Standstill, idle, is_acted_on, move, release, tell
+from models.cut.state import CutState, Phase, delay_s, idle, is_acted_on, move, release, tell
 from models.reasons import Why
-
-PAUSES_KEPT = 8
 
 
 def step(rules: CutRules, state: CutState, given: Input) -> tuple[CutState, list[Event]]:
@@ -69,13 +69,16 @@ def _run_until(rules: CutRules, state: CutState, now_s: float, events: list[Even
 
 def _point_valve(rules: CutRules, state: CutState) -> CutState:
     turns_s, now_s = state.turns_s, state.time_s or 0.0
-    if state.collect == len(turns_s) % 2:
+    is_open = state.collect if state.valve_open is None else state.valve_open
+    if is_open and state.flow_unknown and not state.unmetered:
+        state = state.but(unmetered=True)
+    if is_open == len(turns_s) % 2:
         return state
     turns_s = turns_s[:-1] if turns_s and turns_s[-1] == now_s else (*turns_s, now_s)
-    return state.but(turns_s=turns_s, tally=state.tally.switch(state.collect, state.flow_s - rules.delay_s))
+    return state.but(turns_s=turns_s, tally=state.tally.switch(is_open, state.flow_s - delay_s(rules, state)))
 
 
-def _apply(rules: CutRules, state: CutState, given: Input, events: list[Event]) -> CutState:
+def _apply(rules: CutRules, state: CutState, given: Input, events: list[Event]) -> CutState:  # noqa: C901, a flat list
     match given:
         case Observe():
             return observe(rules, state, given, events)
@@ -93,12 +96,16 @@ def _apply(rules: CutRules, state: CutState, given: Input, events: list[Event]) 
             raise Refused(Why.NO_BATCH())
         case Reject():
             return reject(rules, state, given, events)
+        case Signals():
+            return follow_signals(rules, state, given, events)
         case Pause():
-            return _pause(state, events)
+            if state.pause:
+                raise Refused(Why.ALREADY_PAUSED())
+            return pause(state, events)
         case Resume():
             return _resume(rules, state, events)
-    ended = move(_unpaused(state), events, EventKind.ENDED, Why.ENDED(batch=state.batch or ""))
-    return ended.but(batch=None)
+    ended = move(without_pause(state), events, EventKind.ENDED, Why.ENDED(batch=state.batch or ""))
+    return ended.but(batch=None, interlock=None, valve_open=None)
 
 
 def _arm(state: CutState, arm: Arm, events: list[Event]) -> CutState:
@@ -121,6 +128,8 @@ def _force(rules: CutRules, state: CutState, force: Force, events: list[Event]) 
         raise Refused(Why.NO_BATCH())
     if force.collect and state.phase is Phase.FINISHED:
         raise Refused(Why.HAS_FINISHED())
+    if force.collect and state.interlock and state.in_other_step:
+        raise Refused(state.interlock)
     duration_s = min(force.duration_s, 60 * rules.longest_force_min)
     why = Why.FORCED_LONGEST if duration_s < force.duration_s else Why.FORCED
     way = "collect" if force.collect else "divert"
@@ -128,26 +137,12 @@ def _force(rules: CutRules, state: CutState, force: Force, events: list[Event]) 
     return state.but(force=replace(force, time_s=state.time_s or 0.0, duration_s=duration_s))
 
 
-def _pause(state: CutState, events: list[Event]) -> CutState:
-    if state.pause:
-        raise Refused(Why.ALREADY_PAUSED())
-    tell(state, events, EventKind.PAUSED, Why.PAUSED())
-    return state.but(pause=Standstill(state.time_s or 0.0))
-
-
-def _unpaused(state: CutState) -> CutState:
-    if state.pause is None or state.pause.flowing:
-        return state.but(pause=None)
-    from_s, to_s = state.pause.since_s, state.time_s or 0.0
-    pauses_s = (*state.pauses_s, (from_s, to_s))[-PAUSES_KEPT:]
-    return state.but(pause=None, pauses_s=pauses_s, paused_for_s=state.paused_for_s + to_s - from_s)
-
-
 def _resume(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
     """An operator's word clears what the batch has shown, and overrules the mixture only if that was the question."""
+    if state.standing and state.pump_stopped:
+        raise Refused(Why.PLANT_HAS_STOPPED())
     if state.pause:
-        tell(state, events, EventKind.UNPAUSED, Why.UNPAUSED())
-        return _unpaused(state)
+        return unpause(state, events)
     if state.phase not in (Phase.SUSPENDED, Phase.HELD):
         raise Refused(Why.NOTHING_TO_RESUME())
     if is_acted_on(state.peak.stop, state.flow_s):

@@ -1,11 +1,12 @@
 """What goes into the rules and what comes out. Times are seconds on any steady clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TypeAlias
 
 from models.reading import Reading
 from models.reasons import Reason
+from models.signals import Step, Valve
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,20 @@ class Doubt:
     reason: Reason
 
 
-Input: TypeAlias = Arm | Observe | Reject | Tick | Pause | Resume | End | Force | Automatic | Doubt
+@dataclass(frozen=True)
+class Signals:
+    """How the plant stands from now on. None is a signal that is either not wired or among the `unknown`."""
+
+    time_s: float
+    step: Step | None = None
+    pump: bool | None = None
+    valve: Valve | None = None
+    flow_l_min: float | None = None
+    batch: str | None = None
+    unknown: dict[str, Reason] = field(default_factory=dict)  # by name, those that are wired but cannot be believed
+
+
+Input: TypeAlias = Arm | Observe | Reject | Tick | Pause | Resume | End | Force | Automatic | Doubt | Signals
 
 
 class EventKind(StrEnum):
@@ -105,6 +119,7 @@ class EventKind(StrEnum):
     UNPAUSED = "unpaused"
     FORCED = "forced"
     AUTOMATIC = "automatic"
+    INTERLOCK = "interlock"
 
 
 @dataclass(frozen=True)

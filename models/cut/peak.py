@@ -17,7 +17,7 @@ from models.cut.crossings import (
 )
 from models.cut.filter import Curve, Point
 from models.cut.settings import CutRules
-from models.cut.state import Basis, Cut, CutState, Peak, grace_s, is_acted_on, is_firm
+from models.cut.state import Basis, Cut, CutState, Peak, delay_s, grace_s, is_acted_on, is_firm
 from models.reasons import Reason, Why
 
 BROAD_S = 25 * 60.0  # a rise that lasts this long, foot to foot, is no forerunner
@@ -96,7 +96,7 @@ def _start(rules: CutRules, state: CutState, old: Cut | None, curve: Curve) -> C
     if is_firm(start):
         return replace(old, basis=Basis.FIRM)
     coming = now.product >= rules.start or curve.trend() > 0
-    return old if coming and now.time_s + rules.delay_s - old.due_s < grace_s(rules, state) else None
+    return old if coming and now.time_s + delay_s(rules, state) - old.due_s < grace_s(rules, state) else None
 
 
 def _watch_pool(rules: CutRules, state: CutState, peak: Peak, curve: Curve) -> Peak:
@@ -134,6 +134,6 @@ def _stop_at_valley(rules: CutRules, state: CutState, peak: Peak, curve: Curve) 
     product = is_same_peak(valley, now) or (now is not curve.now and now.distance is not None and now.distance <= 1)
     if not (climbs or turned) or now.product < min(rules.start, rules.stop) or shoulder or product:
         return None
-    stop = Cut(Basis.FIRM, valley.time_s + rules.delay_s, Why.VALLEY(level=valley.product))
-    proven = stopped and not curve.odd and is_borne_out(rules, peak, stop, now)
+    stop = Cut(Basis.FIRM, valley.time_s + delay_s(rules, state), Why.VALLEY(level=valley.product))
+    proven = stopped and not curve.odd and is_borne_out(rules, state, peak, stop, now)
     return stop if proven else stop.at_most(Basis.PROVISIONAL)

@@ -6,7 +6,18 @@ from models.cut.filter import TREND_S, Curve
 from models.cut.messages import Event, EventKind
 from models.cut.peak import HEADROOM, doubt, is_same_peak
 from models.cut.settings import CutRules
-from models.cut.state import CutState, Phase, grace_s, is_acted_on, is_firm, move, release, tell, without_forecasts
+from models.cut.state import (
+    CutState,
+    Phase,
+    delay_s,
+    grace_s,
+    is_acted_on,
+    is_firm,
+    move,
+    release,
+    tell,
+    without_forecasts,
+)
 from models.reasons import Reason, Why
 
 PURITY_DEADBAND = 0.01  # keeps the alarm from flickering on a limit
@@ -113,7 +124,11 @@ def _reopen(rules: CutRules, state: CutState, curve: Curve, events: list[Event],
 def _watch_purity(rules: CutRules, state: CutState, curve: Curve, events: list[Event]) -> CutState:
     """Say when the pool is heading outside its limits, from as soon as the stop can be forecast."""
     stop = state.peak.stop
-    outlook = final_purity(state, curve, stop.due_s - rules.delay_s, rules.stop) if stop and not curve.abrupt else None
+    outlook = (
+        final_purity(state, curve, stop.due_s - delay_s(rules, state), rules.stop)
+        if stop and not curve.abrupt
+        else None
+    )
     if outlook is None:
         return state
     (final, uncertainty), (low, high) = outlook, rules.purity_limits

@@ -34,7 +34,8 @@ def named_sample(state: CutState, name: str | None, repeat: bool) -> int | None:
 
 def is_replicate(state: CutState, drawn_s: float) -> bool:
     last = state.samples[-1] if state.samples else None
-    within_s = REPLICATES_WITHIN * min(state.interval_s, state.promised_s)  # a few late samples must not widen it
+    promised_s = state.promised_s * state.pace.rate
+    within_s = REPLICATES_WITHIN * min(state.interval_s, promised_s)  # a few late samples must not widen it
     return bool(last and last.scans and abs(drawn_s - last.time_s) < within_s)
 
 

@@ -12,7 +12,7 @@ from models.cut.peak import advance, has_turned
 from models.cut.recovery import call_operator, review
 from models.cut.samples import SAMPLES_KEPT, agrees, is_replicate, named_sample, point_of
 from models.cut.settings import CutRules
-from models.cut.state import Basis, CutState, Phase, Sample, grace_s, is_firm, tell, without_forecasts
+from models.cut.state import Basis, CutState, Phase, Sample, delay_s, grace_s, is_firm, tell, without_forecasts
 from models.reading import SOLIDS, Reading, Stage
 from models.reasons import Why
 from models.spectrum import SLOWEST_S, Fault, sample_interval_s
@@ -77,12 +77,12 @@ def _point(reading: Reading, time_s: float) -> Point | None:
 
 def _drawn_on_flow_time(state: CutState, drawn_s: float) -> float | None:
     """None for liquid that was drawn while the pump stood."""
-    flow_s = drawn_s - state.paused_for_s
+    running_s = drawn_s - state.paused_for_s
     for from_s, to_s in state.pauses_s:
         if from_s <= drawn_s < to_s:
             return None
-        flow_s += to_s - from_s if drawn_s < from_s else 0
-    return flow_s
+        running_s += to_s - from_s if drawn_s < from_s else 0
+    return state.pace.flow_s(running_s)
 
 
 def _is_behind(rules: CutRules, state: CutState, scan: Observe, drawn_s: float) -> bool:
@@ -95,7 +95,8 @@ def _count(rules: CutRules, state: CutState, scan: Observe, drawn_s: float) -> C
     spacings_s, latency_s, patience_s = state.spacings_s, state.latency_s, grace_s(rules, state) / 2
     if state.scanned_s is not None:
         last_s = state.samples[-1].time_s if state.samples else state.scanned_s
-        spacings_s = (*spacings_s[1:], min(drawn_s - last_s, max(state.promised_s, SLOWEST_S)))
+        spacing_s = state.pace.running_s(drawn_s) - state.pace.running_s(last_s)
+        spacings_s = (*spacings_s[1:], min(spacing_s, max(state.promised_s, SLOWEST_S)))
     age_s, product = state.flow_s - drawn_s, scan.reading.product
     if not scan.backlog:
         # Results that pile up are of all ages. Only two alike, and both late, show that they now take longer.
@@ -104,7 +105,7 @@ def _count(rules: CutRules, state: CutState, scan: Observe, drawn_s: float) -> C
     return state.but(
         scanned_s=drawn_s,
         spacings_s=spacings_s,
-        interval_s=sample_interval_s(spacings_s),
+        interval_s=sample_interval_s(spacings_s) * state.pace.rate,
         latency_s=latency_s,
         result_age_s=age_s,
         behind=_is_behind(rules, state, scan, drawn_s),
@@ -120,7 +121,7 @@ def _follow(rules: CutRules, state: CutState, point: Point) -> CutState:
     in_pool = state.undecided and started and not is_firm(state.peak.stop)
     curve, tally = follow(rules, state.curve, point, state.interval_s, in_pool), state.tally
     if not curve.odd:
-        settle_s = state.flow_s - rules.delay_s
+        settle_s = state.flow_s - delay_s(rules, state)
         tally = tally.add(curve.now, min(settle_s, state.samples[0].time_s - 1e-3) if state.samples else settle_s)
     state = state.but(curve=curve, tally=tally)
     return state.but(peak=advance(rules, state, state.peak, curve))

@@ -17,7 +17,8 @@ class CutRules:
     start: float
     stop: float
     delay_s: float = 0.0  # from the cell to the valve; negative when the liquid passes the valve first
-    flow_l_min: float | None = None
+    delay_l: float = 0.0  # the same as a volume, which follows a live flow; the two add up
+    flow_l_min: float | None = None  # the usual one
     warning_min: float = 10.0
 
     earliest_start_min: float = 0.0
@@ -42,11 +43,17 @@ class CutRules:
         for name, value in asdict(self).items():
             if value is not None and (remedy := _remedy(name, value)):
                 raise InputError(f"the cut's {name} is {value:g}: {remedy}")
+        if self.delay_l and not self.flow_l_min:
+            raise InputError("the cut's delay_l needs flow_l_min, the usual flow: add that too")
         for low, high in ("purity_low", "purity_high"), ("earliest_start_min", "latest_start_min"):
             if None not in (getattr(self, low), getattr(self, high)) and getattr(self, low) >= getattr(self, high):
                 raise InputError(
                     f"the cut's {low} is {getattr(self, low):g}: it must be under {high}, {getattr(self, high):g}"
                 )
+
+    def delay_at_s(self, rate: float = 1.0) -> float:
+        """From the cell to the valve, in flow time, at this many times the usual flow."""
+        return self.delay_s * rate + (60 * self.delay_l / self.flow_l_min if self.flow_l_min else 0)
 
     @property
     def purity_limits(self) -> tuple[float, float]:
@@ -67,7 +74,7 @@ class CutRules:
 def _remedy(name: str, value: float) -> str | None:
     if not isfinite(value):
         return "give a finite number"
-    if name == "delay_s":
+    if name in ("delay_s", "delay_l"):
         return None
     if "purity" in name:
         return None if 0 <= value <= 1 else "give a fraction from 0 to 1, such as 0.8 for 80 %"

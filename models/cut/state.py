@@ -12,9 +12,10 @@ These hold whatever the input, and tests/models/cut/test_invariants.py tries to 
    events whether it was ticked ten times a second or never. The one tie-break follows from this: a deadline that
    falls exactly on an input comes first, since a tick could have got there before the input did.
 6. A refused command changes nothing.
+7. Nothing is collected while the plant tells any step but elute. While it tells none, only an operator's force is.
 
-A stopped pump stops the elution, so deadlines and the curve run on flow time, which leaves out pauses. Inputs,
-events and an operator's force are on the caller's clock.
+A stopped pump stops the elution and a slow one slows it, so deadlines and the curve run on flow time, which `pace.py`
+explains. Inputs, events and an operator's force are on the caller's clock.
 """
 
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,7 @@ from math import inf
 
 from models.cut.filter import QUICK_S, Curve, Point
 from models.cut.messages import Event, EventKind, Force
+from models.cut.pace import Pace
 from models.cut.pool import Tally
 from models.cut.settings import CutRules
 from models.frozen import Frozen
@@ -149,6 +151,14 @@ class CutState(Frozen):
     batch: str | None = None
     force: Force | None = None
 
+    # From the plant's signals
+    interlock: Reason | None = None  # why they let nothing be collected
+    valve_open: bool | None = None  # None where it must be taken to follow the decision
+    pump_stopped: bool = False
+    pace: Pace = field(default_factory=Pace)
+    flow_unknown: bool = False
+    unmetered: bool = False  # some of the pool passed while the flow was not known
+
     # On the caller's clock
     time_s: float | None = None  # of the last input or event that changed anything
     armed_s: float = 0.0
@@ -156,6 +166,8 @@ class CutState(Frozen):
     pauses_s: tuple[tuple[float, float], ...] = ()  # the last few, since a result may come long after its sample
     paused_for_s: float = 0.0
     turns_s: tuple[float, ...] = ()  # the valve opened, closed, opened...
+    promised_s: float = 0.0  # between scans, as given when arming
+    spacings_s: tuple[float, ...] = ()  # of the last few scans, each from the sample before it
 
     # On flow time
     entered_s: float = 0.0  # when the phase began
@@ -163,9 +175,6 @@ class CutState(Frozen):
     scanned_s: float | None = None  # when the newest scan, valid or not, was drawn
     seen_s: float = 0.0  # blind time counts from here
     saturated_s: float | None = None
-
-    promised_s: float = 0.0  # between scans, as given when arming
-    spacings_s: tuple[float, ...] = ()  # of the last few scans, each from the sample before it
     interval_s: float = 0.0  # between samples
     latency_s: float | None = None  # the least time that a result takes to arrive
     result_age_s: float = 0.0  # the time that the newest took
@@ -189,8 +198,16 @@ class CutState(Frozen):
     def flow_s(self) -> float:
         return self.flow_at_s(self.time_s or 0.0)
 
-    def flow_at_s(self, now_s: float) -> float:
+    def running_at_s(self, now_s: float) -> float:
+        """The caller's time, less the pauses."""
         return (self.pause.since_s if self.pause and not self.pause.flowing else now_s) - self.paused_for_s
+
+    def flow_at_s(self, now_s: float) -> float:
+        return self.pace.flow_s(self.running_at_s(now_s))
+
+    def clock_at_s(self, flow_s: float) -> float:
+        """When flow time gets there, on the caller's clock, if the pump goes on as it does."""
+        return self.pace.running_s(flow_s) + self.paused_for_s
 
     @property
     def slow(self) -> bool:
@@ -204,13 +221,17 @@ class CutState(Frozen):
 
     @property
     def finished_s(self) -> float | None:
-        return self.entered_s + self.paused_for_s if self.phase is Phase.FINISHED else None
+        return self.clock_at_s(self.entered_s) if self.phase is Phase.FINISHED else None
+
+    @property
+    def in_other_step(self) -> bool:
+        return self.interlock is not None and self.interlock.why is Why.OTHER_STEP
 
     @property
     def collect(self) -> bool:
         if self.force:
-            return self.force.collect
-        return self.phase is Phase.COLLECTING and self.pause is None
+            return self.force.collect and not self.in_other_step
+        return self.phase is Phase.COLLECTING and self.pause is None and self.interlock is None
 
     @property
     def next_cut(self) -> tuple[EventKind, Cut] | None:
@@ -228,7 +249,11 @@ def idle(interval_s: float) -> CutState:
 
 def grace_s(rules: CutRules, state: CutState) -> float:
     """Long enough for a train of bubbles, or for one lost sample with the next one late."""
-    return rules.grace_s or 120 + 2.5 * state.interval_s
+    return rules.grace_s * state.pace.rate if rules.grace_s else 120 * state.pace.rate + 2.5 * state.interval_s
+
+
+def delay_s(rules: CutRules, state: CutState) -> float:
+    return rules.delay_at_s(state.pace.rate)
 
 
 def is_firm(cut: Cut | None) -> bool:

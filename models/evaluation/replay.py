@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import TypeAlias
 
 import numpy as np
@@ -19,6 +20,7 @@ from models.cut import (
     Phase,
     Pool,
     Refused,
+    Signals,
     Tick,
     collected_min,
     decision,
@@ -76,12 +78,14 @@ def replay_batch(
 
 
 def replay_script(rules: CutRules, batch: str, script: Script, readings: Sequence[Reading]) -> Outcome:
-    """Do what the service did, with these readings in place of its own."""
-    inputs = (
-        replace(given, reading=readings[row]) if row is not None and isinstance(given, Observe) else given
-        for row, given in script
-    )
-    return _play(rules, batch, inputs, readings)
+    """Do what the service did, with these readings in place of its own, and a valve that follows the new decisions."""
+
+    def anew(row: int | None, given: Input) -> Input:
+        if isinstance(given, Signals):
+            return replace(given, valve=None)
+        return replace(given, reading=readings[row]) if row is not None and isinstance(given, Observe) else given
+
+    return _play(rules, batch, starmap(anew, script), readings)
 
 
 def _play(rules: CutRules, batch: str, inputs: Iterator[Input], readings: Sequence[Reading]) -> Outcome:

@@ -83,7 +83,7 @@ def runs_of(table: SpectraTable, readings: Sequence[Reading], target: str) -> li
 
 
 def score(rules: CutRules, run: Run, outcome: Outcome) -> Score:
-    product, solids, delay_min = run.product, run.solids, rules.delay_s / 60
+    product, solids, delay_min = run.product, run.solids, rules.delay_at_s() / 60
     if product is None:
         return Score()
     peak = product.peak(min(rules.start, rules.stop))
@@ -132,7 +132,7 @@ def on_cuts(rules: CutRules, run: Run, outcome: Outcome, scored: Score) -> Itera
 
 
 def _share_lost(rules: CutRules, run: Run, outcome: Outcome) -> float:
-    level, at_valve_min = max(rules.start, rules.stop), run.time_min + rules.delay_s / 60
+    level, at_valve_min = max(rules.start, rules.stop), run.time_min + rules.delay_at_s() / 60
     values = np.array([one.product.value if one.product and one.may_be_product else 0 for one in run.readings])
     values[values < level] = 0
     lost = values.copy()

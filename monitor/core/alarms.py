@@ -70,6 +70,33 @@ ALARMS = {
         "The readings are moving although the batch is paused.",
         "Check the pump, and what is on the column. Resume once to end the pause, and again if it is still product.",
     ),
+    "valve_stuck": Definition(
+        "high",
+        Health.FAILURE,
+        "The valve does not follow the decision.",
+        "Stop the pump, and check the valve, its air supply and the PLC.",
+    ),
+    "signal_unknown": Definition(
+        "high",
+        Health.FAILURE,
+        "A signal from the plant is unknown.",
+        "Check the PLC and its link. Until the step and the pump are known, nothing is collected.",
+        raise_after_s=2,
+    ),
+    "not_armed": Definition(
+        "high",
+        Health.FAILURE,
+        "The plant is eluting, but no batch could start.",
+        "Mend what the detail names, or start the batch with a reason.",
+        raise_after_s=2,
+    ),
+    "unfinished": Definition(
+        "high",
+        Health.GOOD,
+        "The plant ended the elution before the cut had finished, so product may have been lost.",
+        "Look at the batch's curve, and at how long the PLC elutes. Then acknowledge.",
+        latched=True,
+    ),
     "odd_sample": Definition(
         "medium",
         Health.GOOD,

@@ -4,13 +4,14 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import count
 from math import inf
+from typing import Any, Literal
 
-from models.cut import RULES_VERSION, Arm, CutState, End, Tick, next_due_s
+from models.cut import RULES_VERSION, Arm, CutState, End, Reject, Signals, Tick, next_due_s
 from models.inference.axis_shift import NO_EVIDENCE
 from models.inference.sampling import NOT_BEGUN
-from models.reasons import Why
+from models.reasons import Reason, Why
 from monitor.core.messages import Effect, Entry, ModelFacts
-from monitor.core.state import State, ask_rules, tell
+from monitor.core.state import Cycle, State, ask_rules, tell
 from monitor.journal.entries import Batch, Summary
 
 TAIL_S = 2 * 3600  # a finished batch that nobody ends would otherwise fill the disk with scans of the wash
@@ -19,9 +20,9 @@ TAIL_S = 2 * 3600  # a finished batch that nobody ends would otherwise fill the 
 def start_batch(state: State, effects: list[Effect], name: str | None, origin_s: float) -> State:
     """Any open batch ends first. `origin_s` is where its minutes count from."""
     state = end_batch(state, effects)
-    name = name or _unused(state, f"{datetime.fromtimestamp(state.wall_s):%Y%m%d-%H%M}")
+    name = name or unused_name(state, f"{datetime.fromtimestamp(state.wall_s):%Y%m%d-%H%M}")
     batch = Batch(
-        name=_unused(state, name),
+        name=unused_name(state, name),
         plant_name=name,
         column=state.settings.column,
         mode=state.settings.mode,
@@ -39,12 +40,39 @@ def start_batch(state: State, effects: list[Effect], name: str | None, origin_s:
     state = state.but(batch=batch, batch_name=batch.name, batch_names=state.batch_names | {batch.name})
     state = state.but(cut=CutState(), summary=Summary(), marks=0, sample_names={}, previous=None, stranger=None)
     state = state.but(scanned_s=state.now_s, lost_track=False, overridden=(), shift=NO_EVIDENCE, sampling=NOT_BEGUN)
+    state = state.but(cycle=Cycle(served=True, eluted_s=state.now_s, plc_batch=state.plant.batch))
     if batch.rules:
-        return ask_rules(state, effects, Arm(state.now_s, name, state.around.interval_s))
-    return tell(state, effects, "recording", Why.RECORDING(batch=name))
+        state = ask_rules(state, effects, Arm(state.now_s, name, state.around.interval_s))
+    else:
+        state = tell(state, effects, "recording", Why.RECORDING(batch=name))
+    return tell_signals(state, effects) if state.settings.signals else state
 
 
-def _unused(state: State, name: str) -> str:
+def tell_signals(state: State, effects: list[Effect]) -> State:
+    """To the rules and the batch's record. In shadow mode the pool is the advised one, whatever the valve does."""
+    if state.batch is None:
+        return state
+    valve = state.plant.valve if state.mode == "control" else None
+    return tell_rules(state, effects, replace(state.plant, time_s=state.now_s, valve=valve))
+
+
+def tell_rules(state: State, effects: list[Effect], given: Reject | Signals) -> State:
+    """A batch that is only recorded keeps these too, for the day when it is replayed."""
+    if state.rules:
+        return ask_rules(state, effects, given)
+    effects.append(Entry(state.batch_name, given))
+    return state
+
+
+def mark_cut(
+    state: State, effects: list[Effect], cut: Literal["start", "stop"], reason: Reason, **details: str
+) -> State:
+    """Where the valve was really turned, in a batch that elucut does not command."""
+    marked: dict[str, Any] = {f"marked_{cut}_min": state.time_min}
+    return tell(state.but(summary=replace(state.summary, **marked)), effects, f"marked_{cut}", reason, **details)
+
+
+def unused_name(state: State, name: str) -> str:
     candidates = (name if number == 1 else f"{name}.{number}" for number in count(1))
     return next(candidate for candidate in candidates if candidate not in state.batch_names)
 
@@ -71,7 +99,7 @@ def pass_time(state: State, effects: list[Effect], now_s: float) -> State:
         state = state.but(now_s=max(due_s, state.now_s))
         state = ask_rules(state, effects, Tick(state.now_s))
     state, finished_s = state.but(now_s=max(now_s, state.now_s)), state.cut.finished_s
-    forgotten = finished_s is not None and state.now_s - finished_s > TAIL_S and not state.settings.source.playback
+    forgotten = finished_s is not None and state.now_s - finished_s > TAIL_S and not state.settings.plays_itself
     return end_batch(state, effects) if forgotten else state
 
 

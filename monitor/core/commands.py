@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 from drivers.sources.source import Action
 from models.cut import Automatic, Force, Pause, Phase, Refused, Reject, Resume
 from models.errors import listed
 from models.names import id_key
 from models.reasons import Reason, Why
+from models.signals import Step
 from monitor.core.alarms import acknowledge
-from monitor.core.batches import end_batch, start_batch, use_model
-from monitor.core.messages import Command, Effect, Entry, Job, JobDone, Order, Reply, Verb
+from monitor.core.batches import end_batch, mark_cut, start_batch, tell_rules, use_model
+from monitor.core.messages import Command, Effect, Job, JobDone, Order, Reply, Verb
 from monitor.core.state import State, ask_rules, tell
 from monitor.journal.entries import Batch
 
@@ -89,21 +90,20 @@ def _check_batch(state: State, command: Command) -> None:
         raise Refused(Why.WRONG_BATCH(batch=state.batch.plant_name, named=command.batch))
 
 
-def hindrance(state: State) -> Reason | None:
-    """Why the instrument should not be trusted with a valve."""
-    return (state.around.unready or state.failed_check or state.misfit) if state.settings.mode == "control" else None
-
-
 def _start(state: State, effects: list[Effect], command: Command) -> Done:
-    if state.settings.source.playback or state.upkeep:
+    if state.settings.plays_itself or state.upkeep:
         raise Refused(Why.BUSY() if state.upkeep else Why.PLAYS_ITSELF())
     if state.batch and state.cut.phase not in (Phase.CLOSING, Phase.FINISHED):
         raise Refused(Why.STILL_OPEN(batch=state.batch.plant_name))
     if command.batch and command.batch in state.batch_names:
         raise Refused(Why.NAME_TAKEN(batch=command.batch))
-    if (cause := hindrance(state)) and not command.reason:
+    if state.plant.step not in (None, Step.ELUTE):  # the rules would take the feed or the wash for an elution
+        if not command.batch:
+            raise Refused(Why.STARTS_ITSELF())
+        return state.but(cycle=replace(state.cycle, booked=command.batch)), Why.BOOKED(batch=command.batch)
+    if (cause := state.hindrance) and not command.reason:
         raise Refused(Why.NOT_READY(cause=cause))
-    state = start_batch(state, effects, command.batch, state.now_s)
+    state = start_batch(state, effects, command.batch or state.cycle.booked, state.now_s)
     if cause:
         state = _override(state, effects, command, cause, Why.OVERRIDDEN)
     return state, Why.STARTED(batch=state.plant_name or "")
@@ -165,25 +165,18 @@ def _reject(state: State, effects: list[Effect], command: Command) -> Done:
         raise Refused(
             Why.UNKNOWN_SAMPLE(samples=listed([*known.values()][::-1], 5)) if known else Why.NO_NAMED_SAMPLE()
         )
-    if state.rules:
-        state = ask_rules(state, effects, Reject(state.now_s, names))
-    else:
-        effects.append(Entry(state.batch_name, Reject(state.now_s, names)))
+    state = tell_rules(state, effects, Reject(state.now_s, names))
     if state.scan and state.scan.sample in names:
         state = state.but(scan=None, reading=None)
     reason = Why.REJECTED(sample=", ".join(names), text=command.reason or "")
     return tell(state, effects, "rejected", reason, samples=names, who=command.who), reason
 
 
-def _mark_cut(why: Why, state: State, effects: list[Effect], command: Command) -> Done:
+def _mark_cut(cut: Literal["start", "stop"], state: State, effects: list[Effect], command: Command) -> Done:
     if state.mode == "control":
         raise Refused(Why.COMMANDING())
-    reason = why()
-    if why is Why.MARKED_START:
-        state = state.but(summary=replace(state.summary, marked_start_min=state.time_min))
-    else:
-        state = state.but(summary=replace(state.summary, marked_stop_min=state.time_min))
-    return tell(state, effects, reason.code, reason, who=command.who), reason
+    reason = Why.MARKED_START() if cut == "start" else Why.MARKED_STOP()
+    return mark_cut(state, effects, cut, reason, who=command.who), reason
 
 
 def _acknowledge(state: State, effects: list[Effect], command: Command) -> Done:
@@ -220,8 +213,8 @@ COMMANDS: dict[Verb, Meaning] = {
     Verb.END: Meaning(_end, in_batch=True),
     Verb.SAMPLE: Meaning(_sample, subject="sample", in_batch=True),
     Verb.REJECT: Meaning(_reject, subject="sample", needs="reason", in_batch=True),
-    Verb.MARK_START: Meaning(partial(_mark_cut, Why.MARKED_START), in_batch=True),
-    Verb.MARK_STOP: Meaning(partial(_mark_cut, Why.MARKED_STOP), in_batch=True),
+    Verb.MARK_START: Meaning(partial(_mark_cut, "start"), in_batch=True),
+    Verb.MARK_STOP: Meaning(partial(_mark_cut, "stop"), in_batch=True),
     Verb.ACKNOWLEDGE: Meaning(_acknowledge, subject="alarm"),
     Verb.FORCE_COLLECT: Meaning(partial(_force, True), needs="reason", in_batch=True),
     Verb.FORCE_DIVERT: Meaning(partial(_force, False), needs="reason", in_batch=True),

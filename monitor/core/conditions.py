@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from models.cut import Phase, concerns
 from models.cut.state import grace_s
 from models.reasons import Reason, Why
+from models.signals import Step
 from models.spectrum import Fault
 from monitor.core.alarms import describe, update
 from monitor.core.messages import Effect
@@ -15,7 +16,8 @@ SILENCE_S = 15.0  # on top of some intervals
 
 
 def review_alarms(state: State, effects: list[Effect], happened: Mapping[str, Reason]) -> State:
-    found = {**_of_cut(state), **_of_instrument(state), **_of_silence(state), **state.around.troubles, **happened}
+    found = _of_cut(state) | _of_plant(state) | _of_instrument(state) | _of_silence(state)
+    found |= {**state.around.troubles, **happened}
     if "blind" in found:  # one cause, one alarm
         found.pop("instrument", None)
     before, alarms = state.alarms, update(state.alarms, found, state.now_s)
@@ -38,6 +40,11 @@ def _of_cut(state: State) -> dict[str, Reason]:
     found = concerns(rules, cut, state.now_s) if rules else {}
     if state.at_line and not cut.trouble and cut.phase in (Phase.ARMED, Phase.COLLECTING):
         found.pop("blind", None)  # the sample is only overdue
+    # The feed and the wash hold product too, and belong in the waste. Only the mixture can say that the step is wrong.
+    is_product = cut.curve is not None and cut.curve.now.distance is not None and cut.curve.now.distance <= 1
+    if state.plant.pump is False or (state.plant.step not in (None, Step.ELUTE) and not is_product):
+        found.pop("product_to_waste", None)
+        found.pop("early_finish", None)
     if state.lost_track:
         found["suspended"] = Why.LOST_TRACK()
     # Another batch's samples after the finish may mean that nobody has started it.
@@ -47,6 +54,19 @@ def _of_cut(state: State) -> dict[str, Reason]:
         if is_recent and reading.may_be_product and reading.product and reading.product.value >= level:
             found["product_to_waste"] = Why.TO_WASTE(value=reading.product.value)
     return found
+
+
+def _of_plant(state: State) -> dict[str, Reason]:
+    settings, plant = state.settings.signals, state.plant
+    if settings is None:
+        return {}
+    cause = next((cause for cause in plant.unknown.values() if cause.why is not Why.PLC_AWAITED), None)
+    found = {"signal_unknown": cause, "not_armed": state.unserved_elution}
+    # A real valve takes real time, however fast a rehearsal plays.
+    travel_s = settings.valve_travel_s * getattr(state.settings.source, "speed", 1)
+    if state.astray_s is not None and state.now_s - state.astray_s > travel_s:
+        found["valve_stuck"] = Why.VALVE_ASTRAY(valve=str(plant.valve), wanted=state.wanted_valve.value)
+    return {name: reason for name, reason in found.items() if reason}
 
 
 def _of_instrument(state: State) -> dict[str, Reason]:
@@ -69,6 +89,6 @@ def _of_silence(state: State) -> dict[str, Reason]:
     if not (state.at_line and state.batch) or cut.pause or cut.phase in (Phase.CLOSING, Phase.FINISHED):
         return {}
     waited_s = state.now_s - max([state.scanned_s, *(to_s for _, to_s in cut.pauses_s)])
-    pace_s = max(cut.interval_s, state.around.interval_s)
+    pace_s = max(cut.interval_s / cut.pace.rate, state.around.interval_s)
     overdue = waited_s > SILENCE_S + 1.5 * pace_s
     return {"sample_overdue": Why.SAMPLE_OVERDUE(minutes=waited_s / 60, interval_min=pace_s / 60)} if overdue else {}

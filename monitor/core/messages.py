@@ -14,6 +14,7 @@ from models.inference.axis_shift import NO_EVIDENCE, ShiftEvidence
 from models.inference.sampling import SamplingPoint
 from models.reading import Reading
 from models.reasons import Reason
+from models.signals import Signal
 from models.spectrum import Spectrum
 from monitor.journal.entries import Batch, EventEntry, ScanEntry, Summary
 
@@ -124,6 +125,14 @@ class Surroundings:
 
 
 @dataclass(frozen=True)
+class PlantTold:
+    """All that the plant now says: each signal's value, or else a Reason why what came cannot be believed."""
+
+    values: Mapping[Signal, Any] = field(default_factory=dict)
+    silence: Reason | None = None  # while its heartbeat does not change, and there are no values
+
+
+@dataclass(frozen=True)
 class Crashed:
     """One of the service's threads has failed."""
 
@@ -146,6 +155,7 @@ Input: TypeAlias = (
     | Order
     | JobDone
     | Surroundings
+    | PlantTold
     | Crashed
     | ScansLost
 )

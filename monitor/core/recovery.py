@@ -2,9 +2,9 @@
 
 from models.cut import Doubt
 from models.reasons import Why
-from monitor.core.batches import follow_settings, names_another_model, pass_time, start_batch
-from monitor.core.commands import hindrance
-from monitor.core.messages import Effect, Started
+from monitor.core.batches import follow_settings, names_another_model, pass_time, start_batch, tell_signals
+from monitor.core.messages import Effect, PlantTold, Started
+from monitor.core.plant import hear_plant
 from monitor.core.state import State, ask_rules, tell
 
 
@@ -16,10 +16,14 @@ def take_up(state: State, effects: list[Effect], started: Started) -> State:
     if state.cut.undecided and (started.behind or not started.gap_known):
         doubt = Why.DOWN_UNRECORDED() if started.behind else Why.UNKNOWN_GAP()
         state = ask_rules(state, effects, Doubt(state.now_s, doubt))
-    elif started.behind and not settings.source.playback:
+    elif started.behind and not settings.plays_itself:
         state = state.but(lost_track=state.mode == "control")
     if started.behind:
         state = tell(state, effects, "loss", Why.RECORDS_LOST())
+    if settings.signals:  # from the last record on, nothing is known of the plant
+        state = hear_plant(state, effects, PlantTold(silence=Why.PLC_AWAITED()))
+    elif state.heard or state.cut.interlock:
+        state = tell_signals(state.but(heard=()), effects)
     state = pass_time(state, effects, started.clocks.now_s)
     reason = Why.SERVICE_RESTARTED() if crashed else Why.SERVICE_STARTED()
     state = tell(state.but(scanned_s=state.now_s), effects, "service", reason, mode=state.mode)
@@ -29,8 +33,8 @@ def take_up(state: State, effects: list[Effect], started: Started) -> State:
         return tell(state, effects, "notice", Why.KEEPS_SETTINGS(batch=batch.plant_name)) if changed else state
     state = follow_settings(state, effects)
     # After a crash nobody has asked for a batch, and the wash may be on the column.
-    if not settings.arm_on_start or crashed or started.behind or settings.source.playback:
+    if not settings.arm_on_start or crashed or started.behind or settings.plays_itself:
         return state
-    if cause := hindrance(state):
+    if cause := state.hindrance:
         return tell(state, effects, "notice", Why.NOT_ARMED(cause=cause))
     return start_batch(state, effects, None, state.now_s)

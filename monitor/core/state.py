@@ -15,16 +15,19 @@ from models.cut import (
     Input,
     Observe,
     Refused,
+    Signals,
     collected_min,
     decision,
     pool_so_far,
     step_and_decide,
 )
+from models.cut.plant import interlock
 from models.frozen import Frozen
 from models.inference.axis_shift import NO_EVIDENCE, ShiftEvidence
 from models.inference.sampling import NOT_BEGUN, SamplingProgress
 from models.reading import Reading
 from models.reasons import Reason, Why
+from models.signals import Step, Valve
 from models.spectrum import Spectrum
 from monitor.core.alarms import Alarm, Health, worst_health
 from monitor.core.messages import Effect, Entry, ModelFacts, Surroundings
@@ -41,6 +44,16 @@ _rules_for = lru_cache(maxsize=4)(CutRules.for_targets)  # asked for at every st
 
 
 @dataclass(frozen=True)
+class Cycle:
+    """Where the plant is in its round of load, rinse, elute and regenerate."""
+
+    served: bool = False  # this elution has had its batch, though that may have ended
+    eluted_s: float | None = None  # when the step was last seen to be elute
+    plc_batch: str | None = None  # the PLC's name for that elution
+    booked: str | None = None  # an operator's name for the next
+
+
+@dataclass(frozen=True)
 class Memory(Frozen):
     """What outlives a restart. `monitor/journal/checkpoint.py` has its stored form."""
 
@@ -52,6 +65,8 @@ class Memory(Frozen):
     model_instruments: dict[str, str] = field(default_factory=dict)  # by digest: the first that each was used with
     moved_axes: dict[str, Reason] = field(default_factory=dict)  # by digest, until a later batch shows otherwise
     overridden: tuple[Reason, ...] = ()  # the doubts despite which an operator lets this batch run
+    heard: tuple[str, ...] = ()  # the signals that the plant has ever told, and that are missed from then on
+    cycle: Cycle = Cycle()
 
     batch_name: str | None = None
     cut: CutState = field(default_factory=CutState)
@@ -76,6 +91,8 @@ class State(Memory):
     wall_s: float = 0.0
     stopping: bool = False
     upkeep: bool = False  # the instrument is taking a dark, a blank or a standard
+    plant: Signals = field(default_factory=lambda: Signals(0.0))  # as far as it is believed; its time means nothing
+    astray_s: float | None = None  # since when the valve has not been where it should
 
     batch: Batch | None = None
     batch_names: frozenset[str] = frozenset()  # all that the journal has
@@ -130,11 +147,36 @@ class State(Memory):
         return None if misfit in self.overridden else misfit
 
     @property
+    def hindrance(self) -> Reason | None:
+        """Why the instrument should not be trusted with a valve."""
+        return (self.around.unready or self.failed_check or self.misfit) if self.settings.mode == "control" else None
+
+    @property
+    def unserved_elution(self) -> Reason | None:
+        """Why no batch has started, although the plant is eluting."""
+        if self.plant.step is not Step.ELUTE or self.cycle.served:
+            return None
+        cause = Why.BUSY() if self.upkeep else self.hindrance
+        return cause and Why.NOT_ARMED(cause=cause)
+
+    @property
     def decision(self) -> Decision:
         """As it is published. In shadow mode the advice is that of `cut`."""
         if self.stopping:
             return STOPPED
-        return NOT_COMMANDING.get(self.mode) or (LOST_TRACK if self.lost_track else decision(self.cut))
+        if self.mode in NOT_COMMANDING or self.lost_track:
+            return NOT_COMMANDING.get(self.mode, LOST_TRACK)
+        if self.batch or not self.settings.signals:
+            return decision(self.cut)
+        doubt = self.unserved_elution or interlock(self.rules, self.plant)
+        if doubt and doubt.why is not Why.OTHER_STEP:
+            return Decision(False, False, "idle", doubt)
+        booked = self.cycle.booked
+        return Decision(False, True, "idle", Why.BOOKED(batch=booked)) if booked else decision(self.cut)
+
+    @property
+    def wanted_valve(self) -> Valve:
+        return Valve.PRODUCT if self.decision.collect else Valve.WASTE
 
     @property
     def health(self) -> Health:

@@ -1,6 +1,7 @@
 """The only way that the core's state changes."""
 
 from drivers.sources.source import BatchEnds, BatchStarts, Notice
+from models.cut import Phase
 from models.reasons import Reason, Why
 from monitor.core.batches import end_batch, pass_time, start_batch
 from monitor.core.commands import finish_job, obey
@@ -12,12 +13,14 @@ from monitor.core.messages import (
     Input,
     JobDone,
     Order,
+    PlantTold,
     ScanRead,
     ScansLost,
     Started,
     Stopping,
     Surroundings,
 )
+from monitor.core.plant import follow_step, hear_plant, time_valve
 from monitor.core.recovery import take_up
 from monitor.core.scans import take_scan
 from monitor.core.state import State, tell
@@ -28,8 +31,13 @@ def step(state: State, given: Input) -> tuple[State, list[Effect]]:
     effects: list[Effect] = []
     if state.stopping and not isinstance(given, Order | JobDone | ScansLost):
         return state, effects
-    state = _apply(state, effects, given)
-    return (state if state.stopping else review_alarms(state, effects, _latched(given))), effects
+    after = _apply(state, effects, given)
+    if after.stopping:
+        return after, effects
+    happened = _latched(given) | _unfinished(state, after)
+    if after.settings.signals:
+        after = time_valve(follow_step(after, effects))
+    return review_alarms(after, effects, happened), effects
 
 
 def _apply(state: State, effects: list[Effect], given: Input) -> State:  # noqa: C901, as a flat list of the inputs
@@ -44,6 +52,8 @@ def _apply(state: State, effects: list[Effect], given: Input) -> State:  # noqa:
             return finish_job(state, effects, given)
         case Surroundings():
             return state.but(around=given)
+        case PlantTold():
+            return hear_plant(state, effects, given)
         case BatchStarts():  # on a time axis of its own, which may lie before the last one's
             state = end_batch(state, effects).but(now_s=given.time_s, scan=None, reading=None)
             return start_batch(state, effects, given.batch, origin_s=0.0)
@@ -67,6 +77,13 @@ def _latched(given: Input) -> dict[str, Reason]:
     if isinstance(given, Notice) and given.needs_attention:
         return {"misnamed_file" if given.reason.why is Why.MISNAMED else "source_notice": given.reason}
     return {"internal": given.reason} if isinstance(given, Crashed) else {}
+
+
+def _unfinished(before: State, after: State) -> dict[str, Reason]:
+    step, cut = after.plant.step, before.cut
+    if step and step.ends_elution and cut.undecided and cut.phase is not Phase.CLOSING:
+        return {"unfinished": Why.UNFINISHED(step=step.value, batch=cut.batch or "")}
+    return {}
 
 
 def _own_up(state: State, effects: list[Effect], batches: tuple[str, ...]) -> State:

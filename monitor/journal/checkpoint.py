@@ -74,11 +74,23 @@ class StoredTally(Stored):
     switches_s: tuple[float, ...] = ()
 
 
+class StoredPace(Stored):
+    usual_l_min: float | None = None
+    rate: float = 1.0
+    marks: tuple[tuple[float, float], ...] = ()
+
+
 class StoredRules(Stored):
     phase: str
     reason: Reason
     batch: str | None
     force: StoredForce | None
+    interlock: Reason | None = None
+    valve_open: bool | None = None
+    pump_stopped: bool = False
+    pace: StoredPace = StoredPace()
+    flow_unknown: bool = False
+    unmetered: bool = False
     time_s: float | None
     armed_s: float
     pause: StoredPause | None
@@ -114,6 +126,13 @@ class StoredAlarm(Stored):
     disputed_since_s: float | None
 
 
+class StoredCycle(Stored):
+    served: bool = False
+    eluted_s: float | None = None
+    plc_batch: str | None = None
+    booked: str | None = None
+
+
 class StoredMemory(Stored):
     rehearsal: bool
     stopped_cleanly: bool
@@ -123,6 +142,8 @@ class StoredMemory(Stored):
     model_instruments: dict[str, str] = {}
     moved_axes: dict[str, Reason] = {}
     overridden: tuple[Reason, ...] = ()
+    heard: tuple[str, ...] = ()
+    cycle: StoredCycle = StoredCycle()
     batch_name: str | None
     cut: StoredRules
     summary: Summary

@@ -10,7 +10,22 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from pydantic import TypeAdapter
 
-from models.cut import Arm, Automatic, CutRules, Doubt, End, Force, Input, Observe, Pause, Pool, Reject, Resume, Tick
+from models.cut import (
+    Arm,
+    Automatic,
+    CutRules,
+    Doubt,
+    End,
+    Force,
+    Input,
+    Observe,
+    Pause,
+    Pool,
+    Reject,
+    Resume,
+    Signals,
+    Tick,
+)
 from models.cut.pool import Collected
 from models.evaluation.pairs import Pair
 from models.reading import Reading
@@ -29,6 +44,7 @@ INPUTS: dict[str, type[Input]] = {
     "force": Force,
     "automatic": Automatic,
     "doubt": Doubt,
+    "signals": Signals,
     "end": End,
 }
 _INPUT_NAMES = {kind: name for name, kind in INPUTS.items()}

@@ -11,6 +11,7 @@ import numpy as np
 from drivers.files import Labels
 from drivers.files.lab.fractions import names_pool
 from drivers.files.lab.times import DAY_S, is_dated, time_of_day_s
+from models.cut import CutRules
 from models.names import id_key
 from monitor.journal import queries
 from monitor.journal.entries import Batch, ScanEntry
@@ -158,7 +159,8 @@ def _pool_spans_min(listed: queries.Listed) -> tuple[tuple[float, float], ...]:
     batch, summary = listed.batch, listed.summary
     marked = (summary.marked_start_min, summary.marked_stop_min)
     spans = summary.collected_min if batch.mode == "control" else (marked,)
-    delay_min = (batch.rules.delay_s if batch.rules else (batch.settings["cut"] or {}).get("delay_s", 0)) / 60
+    rules = batch.rules or (batch.settings["cut"] and CutRules(**batch.settings["cut"]))
+    delay_min = rules.delay_at_s() / 60 if rules else 0
     closed = [(start, stop) for start, stop in spans if start is not None and stop is not None and start < stop]
     if not closed or len(closed) < len(spans):
         raise Unplaced(f'the journal has no finished pool for batch {batch.name}; give its "from_min" and "to_min"')

@@ -13,9 +13,9 @@ import socket
 import ssl
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeAlias
 
 import structlog
 from paho.mqtt.client import Client, MQTTMessage
@@ -37,6 +37,9 @@ MOST_IN_FLIGHT = 10  # paho cannot change this once the broker has named its lim
 LARGEST_PACKET_BYTES = 65_536  # well over any command, so that one which is merely too long is still told so
 
 log = structlog.get_logger()
+
+Listener: TypeAlias = Callable[[bytes, bool], None]
+"""Takes a message's payload, and whether that was retained. It is called in paho's thread."""
 
 
 def new_client(settings: MqttSettings, client_id: str = "", version_5: bool = False) -> Client:
@@ -73,12 +76,13 @@ class Broker:
         topic: str,
         will: dict[str, Any],
         wake: Callable[[], None],
-        on_command: Callable[[bytes, bool], None],
+        listeners: Mapping[str, Listener],
     ) -> None:
         self.connected = False
         self.connections = 0
         self._settings, self._topic, self._will = settings, topic, json.dumps(will)
-        self._wake, self._on_command = wake, on_command
+        self._wake, self._listeners = wake, listeners
+        self._subscribing: dict[int | None, str] = {}  # each subtopic, by the id of its request
         self._heard: SimpleQueue[tuple[Client, Callable[..., None], tuple[Any, ...]]] = SimpleQueue()
         self._why_away = "not connected yet"
         self._unacknowledged: dict[int, tuple[str, float]] = {}  # each message's topic, and when it went
@@ -168,7 +172,9 @@ class Broker:
         client.on_connect_fail = lambda caller, _: self._give_up(caller, f"no connection: {sys.exception()}", False)
         client.on_disconnect = lambda caller, *_: self._give_up(caller, "the connection was lost", True)
         client.on_publish = lambda caller, _, number, code, __: self._relay(caller, self._acknowledged, number, code)
-        client.on_subscribe = lambda caller, _, __, codes, ___: self._relay(caller, self._note, "command", codes[0])
+        client.on_subscribe = lambda caller, _, number, codes, __: self._relay(
+            caller, self._subscribed, number, codes[0]
+        )
         client.on_message = lambda _, __, message: self._received(message)
         limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         limits.MaximumPacketSize = LARGEST_PACKET_BYTES
@@ -203,8 +209,10 @@ class Broker:
 
     def _begin(self, client: Client) -> None:
         # With commands off they are still refused in words, unless the broker could send them at any size.
-        if self._settings.commands or self._version_5:
-            client.subscribe(f"{self._topic}/command", qos=1)
+        subtopics = (
+            name for name in self._listeners if name != "command" or self._settings.commands or self._version_5
+        )
+        self._subscribing = {client.subscribe(f"{self._topic}/{name}", qos=1)[1]: name for name in subtopics}
         self.connected, self._accepted_at = True, time.monotonic()  # a broker may hang up on what we say next
         self.connections += 1
         log.info("broker connected", topic=self._topic, mqtt="5" if self._version_5 else "3.1.1")
@@ -230,6 +238,9 @@ class Broker:
             self._note(self._unacknowledged.pop(message_id)[0], code)
             (self._refused.add if code.is_failure else self._refused.discard)(message_id)
 
+    def _subscribed(self, message_id: int, code: ReasonCode) -> None:
+        self._note(self._subscribing.pop(message_id), code)
+
     def _note(self, subtopic: str, code: ReasonCode) -> None:
         if code.is_failure and (self._settings.commands or not subtopic.startswith("command")):
             self._forbidden.add(subtopic)
@@ -237,5 +248,6 @@ class Broker:
             self._forbidden.discard(subtopic)
 
     def _received(self, message: MQTTMessage) -> None:
-        if message.topic == f"{self._topic}/command":  # some brokers deliver what was not asked for
-            self._on_command(bytes(message.payload), bool(message.retain))
+        # Some brokers deliver what was not asked for.
+        if listener := self._listeners.get(message.topic.removeprefix(f"{self._topic}/")):
+            listener(bytes(message.payload), bool(message.retain))

@@ -2,45 +2,53 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
+from functools import partial
 
 from config.settings import MqttSettings
 from models.cut import Decision
 from models.reasons import Reason, Why
+from models.signals import Signal
 from monitor.core.alarms import describe
 from monitor.core.messages import Reply
 from monitor.core.state import State
 from monitor.journal.checkpoint import Cursor
 from monitor.journal.entries import EventEntry, stamp
-from monitor.outputs.broker import Broker
-from monitor.outputs.output import Output, Receive
+from monitor.outputs.broker import Broker, Listener
+from monitor.outputs.output import Inlet, Output
+from monitor.outputs.plc_values import COUNTER_WRAPS_AT, plc_values
+from monitor.outputs.signal_board import SignalBoard
 from monitor.outputs.snapshot import Snapshot
 
-HEARTBEATS_TO_EXPIRY = 5
-PLC_COUNTER_WRAPS_AT = 32768  # fits a PLC's INT
 EVENTS_IN_FLIGHT = 20  # few, so that a decision never waits behind a backlog
 SAY_AGAIN_S = 5.0
+LONGEST_SIGNAL_BYTES = 400  # over that of any valid one
 
 WILL = Decision(False, False, "offline", Why.SERVICE_LOST()).as_json() | dict.fromkeys(
     ("batch", "seq", "time", "time_min", "expires", "model", "recorded")
 )
 
 
-def open_mqtt(state: State, cursor: Cursor, wake: Callable[[], None], receive: Receive) -> Output | None:
-    mqtt, topic = state.settings.mqtt, state.settings.topic(state.rehearsal)
-    return MqttOutput(mqtt, topic, cursor, wake, receive) if mqtt.enabled else None
+def open_mqtt(state: State, cursor: Cursor, inlet: Inlet) -> Output:
+    return MqttOutput(state.settings.mqtt, state.settings.topic(state.rehearsal), cursor, inlet)
+
+
+def _write_signal(board: SignalBoard, name: Signal, payload: bytes, retained: bool) -> None:
+    """A bare number or word, with or without JSON's quotes."""
+    text = payload[:LONGEST_SIGNAL_BYTES].decode(errors="replace").strip().strip('"')
+    board.write({name: Why.SIGNAL_RETAINED(signal=name.value) if retained else text})
 
 
 class MqttOutput:
-    def __init__(
-        self, settings: MqttSettings, topic: str, cursor: Cursor, wake: Callable[[], None], receive: Receive
-    ) -> None:
-        self._broker = Broker(
-            settings, topic, WILL, wake, lambda payload, retained: receive(payload, retained, self._reply)
-        )
-        self._heartbeat_s = settings.heartbeat_s
+    def __init__(self, settings: MqttSettings, topic: str, cursor: Cursor, inlet: Inlet) -> None:
+        listeners: dict[str, Listener] = {
+            "command": lambda payload, retained: inlet.command(payload, retained, self._reply)
+        }
+        if inlet.signals:
+            listeners |= {f"signal/{name}": partial(_write_signal, inlet.signals, name) for name in Signal}
+        self._broker = Broker(settings, topic, WILL, inlet.wake, listeners)
+        self._settings, self._signals = settings, inlet.signals
         self._delivered_seq, self._decision_seq = cursor.event_seq, cursor.messages
         self._events: deque[EventEntry] = deque()
         self._events_sent: deque[int] = deque()  # message ids of the first few of those
@@ -81,6 +89,8 @@ class MqttOutput:
             self._again_at_s = time.monotonic() + SAY_AGAIN_S
             self._events_sent.clear()
         if not broker.connected:
+            if self._signals:
+                self._signals.forget()
             return
         self._decision(snapshot, state.time_min if state.decided_min == last.decided_min else state.decided_min)
         self._plc(snapshot)
@@ -105,7 +115,9 @@ class MqttOutput:
         """Publish the decision if it is news or a heartbeat is due."""
         state, decision, wall_s = snapshot.state, snapshot.state.decision, time.time()
         news = (decision, state.plant_name, state.model)
-        due = news != self._said or (time.monotonic() - self._said_at_s >= self._heartbeat_s and not state.stopping)
+        due = news != self._said or (
+            time.monotonic() - self._said_at_s >= self._settings.heartbeat_s and not state.stopping
+        )
         # A frozen broker passes on its backlog when it wakes, so all that may queue for it is a change to divert.
         if not due or (self._broker.stalled and (news == self._said or decision.collect)):
             return
@@ -115,7 +127,7 @@ class MqttOutput:
             "seq": self._decision_seq,
             "time": stamp(wall_s),
             "time_min": time_min,
-            "expires": stamp(wall_s + HEARTBEATS_TO_EXPIRY * self._heartbeat_s),
+            "expires": stamp(wall_s + self._settings.expiry_s),
             "model": state.model,
             "recorded": snapshot.recorded,
         }
@@ -128,15 +140,12 @@ class MqttOutput:
         """
         if self._decision_id is None or not self._broker.has_taken(self._decision_id):
             return
-        state, reading, self._decision_id = snapshot.state, snapshot.reading, None
-        values: dict[str, Any] = {"collect": int(state.decision.collect), "valid": int(state.decision.valid)}
-        values["health"] = state.health.value
-        if not state.stopping:
-            self._beats = (self._beats + 1) % PLC_COUNTER_WRAPS_AT
-            product = reading.product if reading and reading.valid else None
-            values |= {"concentration": round(max(product.value, 0.0), 4) if product else -1, "heartbeat": self._beats}
+        state, self._decision_id, self._beats = snapshot.state, None, (self._beats + 1) % COUNTER_WRAPS_AT
+        values = asdict(plc_values(snapshot, state.decision))
+        del values["heartbeat"]  # here it counts the messages
+        values |= {} if state.stopping else {"heartbeat": self._beats}
         for name, value in values.items():
-            self._broker.mention(f"plc/{name}", value)
+            self._broker.mention(f"plc/{name}", int(value) if value == int(value) else value)
 
     def _deliver(self, unrecorded: Sequence[EventEntry]) -> None:
         """In order and at least once. While the disk fails they go ahead without a number, and follow with one."""

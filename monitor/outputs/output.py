@@ -1,6 +1,7 @@
 """The one interface behind which every output sits. The service's loop makes every call, and none may block."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 from models.reasons import Reason
@@ -8,6 +9,7 @@ from monitor.core.messages import Reply
 from monitor.core.state import State
 from monitor.journal.checkpoint import Cursor
 from monitor.journal.entries import EventEntry
+from monitor.outputs.signal_board import SignalBoard
 from monitor.outputs.snapshot import Snapshot
 
 
@@ -32,8 +34,14 @@ class Output(Protocol):
     def close(self) -> None: ...
 
 
-Receive: TypeAlias = Callable[[bytes, bool, Callable[[Reply], object]], None]
-"""Hands the service a command from any thread: its payload, whether that was retained, and where to reply."""
+@dataclass(frozen=True)
+class Inlet:
+    """How an output reaches the service, from any thread."""
 
-OpenOutput: TypeAlias = Callable[[State, Cursor, Callable[[], None], Receive], Output | None]
-"""None if the settings leave it off. The third argument wakes the loop from any thread, for an early `update`."""
+    wake: Callable[[], None]  # the loop, for an early `update`
+    command: Callable[[bytes, bool, Callable[[Reply], object]], None]  # a payload, whether retained, and where to reply
+    signals: SignalBoard | None  # only for the one route by which the plant tells its state
+
+
+OpenOutput: TypeAlias = Callable[[State, Cursor, Inlet], Output]
+"""It raises InputError for what the user must mend, such as a port in use."""

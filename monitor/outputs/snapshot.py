@@ -30,6 +30,11 @@ class Snapshot:
         return time.monotonic() - self.taken_s < FRESH_S
 
     @property
+    def expired(self) -> bool:
+        """Whether its decision may no longer be obeyed, which is never later than over MQTT."""
+        return time.monotonic() - self.taken_s >= min(FRESH_S, self.state.settings.mqtt.expiry_s)
+
+    @property
     def reading(self) -> Reading | None:
         """Of the newest scan, unless that is too old to show."""
         return None if silent_s(self.state) else self.state.reading

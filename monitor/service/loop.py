@@ -2,7 +2,7 @@
 
     source thread ──────┐                       ┌──▶ recorder ──▶ journal
     broker, ctl, page ──┼──▶ inbox ──▶ core ────┼──▶ outputs
-    the clocks ─────────┘                       └──▶ snapshot ──▶ page, metrics
+    clocks, signals ────┘                       └──▶ snapshot ──▶ page, metrics
 
 Each turn takes one message, commits what the core recorded, and only then announces it.
 """
@@ -27,6 +27,7 @@ from monitor.core.messages import (
     Job,
     JobDone,
     Order,
+    PlantTold,
     Reply,
     ScansLost,
     Stopping,
@@ -40,6 +41,7 @@ from monitor.journal.checkpoint import Cursor
 from monitor.journal.reserve import Reserve, Unwritten
 from monitor.journal.writer import Writer
 from monitor.outputs.output import Output
+from monitor.outputs.signal_board import SignalBoard
 from monitor.outputs.snapshot import Snapshot
 from monitor.service import systemd
 from monitor.service.clock import SteadyClock
@@ -70,13 +72,16 @@ class Service:
         reserve: Reserve,
         left: Unwritten | None,
     ) -> None:
-        settings = state.settings
+        settings, wiring = state.settings, state.settings.signals
         self.state, self.snapshot = state, Snapshot(state, time.monotonic())
         self.stopping, self.inbox = False, Inbox()
         self.outputs: dict[str, Output] = {}
+        self.signals = SignalBoard(wiring.timeout_s, time.monotonic, self.inbox.wake) if wiring else None
+        self._plant_told: PlantTold | None = None
         self._models, self._cursors, self._source, self._clock = models, cursors, source, clock
         self._writer = Writer(settings.state_dir, self.inbox.wake, reserve, left)
-        self._recorder = Recorder(db, self._writer, state.event_seq - min(one.event_seq for one in cursors.values()))
+        undelivered = max((state.event_seq - one.event_seq for one in cursors.values()), default=0)
+        self._recorder = Recorder(db, self._writer, undelivered)
         # A command that is repeated just after a restart is still a repeat.
         ids = [event.details["id"] for event in queries.latest_events(db, IDS_REMEMBERED) if event.kind == "command"]
         self._gate = Gate(ids, closed_routes=() if settings.mqtt.commands else ("mqtt",))
@@ -160,6 +165,9 @@ class Service:
         around = Surroundings(self._source.interval_s, self._source_thread.failure, self._source.unready, troubles)
         if around != self.state.around:
             self.give(around)
+        if self.signals and (told := self.signals.read()) is not self._plant_told:
+            self._plant_told = told
+            self.give(told)
 
     def _admit(self, arrival: Arrival) -> None:
         command = self._gate.admit(arrival.payload, arrival.route, time.time(), time.monotonic(), arrival.retained)

@@ -8,17 +8,20 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
 import structlog
 
 from config.settings import Settings
-from drivers.sources.registry import is_rehearsal, open_source
+from config.sources import ReplaySettings, SimulatorSettings
+from drivers.sources.registry import is_rehearsal, open_source, open_wired_playback
 from models.errors import InputError
 from models.inference.model import Model
 from models.names import id_key
 from monitor.core.messages import ScansLost, Started, Surroundings
+from monitor.core.plant import eluted
 from monitor.core.state import Memory, State
 from monitor.journal import queries, store
 from monitor.journal.checkpoint import Checkpoint, Cursor
@@ -26,15 +29,13 @@ from monitor.journal.entries import decode
 from monitor.journal.reserve import Reserve
 from monitor.outputs import http
 from monitor.outputs.broker import new_client
-from monitor.outputs.mqtt import open_mqtt
-from monitor.outputs.output import OpenOutput
+from monitor.outputs.output import Inlet, OpenOutput
 from monitor.service import control_socket
 from monitor.service.clock import SteadyClock, carry_on
 from monitor.service.logs import crashed
 from monitor.service.loop import Service
 from monitor.service.models import check_fitness, configured_model, facts
 
-OUTPUTS: dict[str, OpenOutput] = {"mqtt": open_mqtt}
 UNSAVED_MESSAGES = 100_000  # days of heartbeats: after a crash an output's count jumps by this, and never repeats
 
 
@@ -109,26 +110,31 @@ def _assemble(db: sqlite3.Connection, settings: Settings, configured: Model | No
     state, models = recall(db, settings, configured)
     offset_s, gap_known = carry_on(saved.moment, SteadyClock().moment()) if saved else (0.0, True)
     clock, bookmark = SteadyClock(offset_s), (state.batch.plant_name, state.scanned_s) if state.batch else None
-    source = open_source(settings.source, folder, clock.now_s, bookmark)
+    if settings.signals and isinstance(settings.source, SimulatorSettings | ReplaySettings):
+        source = open_wired_playback(settings.source, state.now_s, lambda time_s: eluted(service.state, time_s))
+    else:
+        source = open_source(settings.source, folder, clock.now_s, bookmark)
     rehearsal = is_rehearsal(settings.source, source, known=state.rehearsal if state.batch_names else None)
     check_kept_apart(db, settings, rehearsal)
     state = state.but(rehearsal=rehearsal, around=Surroundings(source.interval_s, unready=source.unready))
-    cursors = _cursors(saved)
-    service = Service(state, models, db, cursors, source, clock, reserve, left)
-    for name, open_output in OUTPUTS.items():
-        if output := open_output(state, cursors[name], service.inbox.wake, partial(service.inbox.receive, name)):
-            service.outputs[name] = output
+    cursors = _cursors(saved, settings.outputs)
+    service: Service = Service(state, models, db, cursors, source, clock, reserve, left)
+    for name in settings.outputs:  # each is imported only if it is on, so the service pays for no other
+        open_output: OpenOutput = getattr(import_module(f"monitor.outputs.{name}"), f"open_{name}")
+        signals = service.signals if settings.signals and settings.signals.route == name else None
+        inlet = Inlet(service.inbox.wake, partial(service.inbox.receive, name), signals)
+        service.outputs[name] = open_output(state, cursors[name], inlet)
     gap_known |= settings.source.playback
     service.give(Started(service.clocks(), facts(configured) if configured else None, gap_known, behind))
     service.give(ScansLost(tuple(left.scanned) if left else ()))
     return service
 
 
-def _cursors(saved: Checkpoint | None) -> dict[str, Cursor]:
+def _cursors(saved: Checkpoint | None, outputs: list[str]) -> dict[str, Cursor]:
     if saved is None:
-        return dict.fromkeys(OUTPUTS, Cursor())
+        return dict.fromkeys(outputs, Cursor())
     jump = 0 if saved.memory.stopped_cleanly else UNSAVED_MESSAGES
-    kept = dict.fromkeys(OUTPUTS, Cursor(event_seq=saved.memory.event_seq)) | saved.cursors
+    kept = dict.fromkeys(outputs, Cursor(event_seq=saved.memory.event_seq)) | saved.cursors
     return {name: Cursor(event_seq=old.event_seq, messages=old.messages + jump) for name, old in kept.items()}
 
 

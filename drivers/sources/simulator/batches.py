@@ -42,13 +42,10 @@ def scans_of(elution: Elution, times_s: Floats, random: np.random.Generator) -> 
         yield Scan(float(time_s), spectrum)
 
 
-def recordings(settings: SimulatorSettings) -> list[Recording]:
-    def recording(index: int) -> Recording:
-        seed = settings.seed + index
-        scans = _scans(seed, settings.interval_s, settings.faults, settings.drift_in(index))
-        return Recording(batch_name(seed), settings.interval_s, scans)
-
-    return [recording(index) for index in range(settings.batches)]
+def recording(settings: SimulatorSettings, index: int) -> Recording:
+    seed = settings.seed + index
+    scans = _scans(seed, settings.interval_s, settings.faults, settings.drift_in(index))
+    return Recording(batch_name(seed), settings.interval_s, scans)
 
 
 def simulate_truth(seed: int, interval_s: float = 300, faults: Sequence[TimedMishap] = ()) -> dict[str, Floats]:

@@ -19,7 +19,6 @@ from models.inference.predict import expected_spectrum
 from models.reports import charts
 from models.reports.charts import Figure
 from models.reports.document import environment
-from monitor.core.commands import hindrance
 from monitor.journal import queries
 from monitor.journal.chart import Point, batch_chart, point_of
 from monitor.journal.queries import Listed
@@ -49,7 +48,7 @@ def present(status: Snapshot, *, signs: bool) -> dict[str, Any]:
             name,
             status=status,
             state=state,
-            hindrance=hindrance(state),
+            hindrance=state.hindrance,
             batch=batch,
             alarms=alarms,
             signs=signs,
