@@ -10,6 +10,7 @@ TOPICS = (
     "few_results",
     "transfer",
     "cuts",
+    "flow",
     "agreement",
     "reading",
     "selection",
@@ -17,6 +18,7 @@ TOPICS = (
     "tables",
     "explore",
     "service",
+    "modbus",
     "journal",
 )
 

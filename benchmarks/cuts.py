@@ -61,9 +61,9 @@ for batch, count in above.groupby(scans.batch):
 def run(data: Path | None) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        spectra, labels, online = _reference(data / "column", folder) if data else _simulated(folder)
-        ours = {method: _runs(folder, spectra, labels, online, method) for method in ("auto", "stepwise")}
-        paper = _runs(folder, spectra, labels, online, "paper", "--range", "260:380")
+        spectra, labels, online = reference_files(data / "column", folder) if data else simulated_files(folder)
+        ours = {method: read_runs(folder, spectra, labels, online, method) for method in ("auto", "stepwise")}
+        paper = read_runs(folder, spectra, labels, online, "paper", "--range", "260:380")
         pls = _pls(read_study([spectra], labels, ["salviol_b"]).results)
         rivals = {
             "the paper's recipe": [np.array([found.product.value for found in one.readings]) for one in paper],
@@ -72,14 +72,14 @@ def run(data: Path | None) -> list[Row]:
         return _accuracy(ours, rivals) + _speed(folder, pls, online[0], ours["auto"][0])
 
 
-def _reference(column: Path, folder: Path) -> tuple[Path, Path, list[SpectraTable]]:
+def reference_files(column: Path, folder: Path) -> tuple[Path, Path, list[SpectraTable]]:
     spectra, labels = column / "three_batches_spectra.csv", column / "three_batches_hplc.csv"
     model = _train(folder, spectra, labels, "stepwise")
     table = load_batches(load_model(model), sorted(column.glob("online/*.csv")), column / "online_truth.csv", None)
     return spectra, labels, [table.take(rows) for rows in table.batch_rows().values()]
 
 
-def _simulated(folder: Path) -> tuple[Path, Path, list[SpectraTable]]:
+def simulated_files(folder: Path) -> tuple[Path, Path, list[SpectraTable]]:
     subprocess.run([ELUCUT, "simulate", "--batches", "3", "-o", folder], check=True, capture_output=True)
     online = [
         replace(simulate_batch(seed, 20, faults), references=simulate_truth(seed, 20))
@@ -96,7 +96,7 @@ def _train(folder: Path, spectra: Path, labels: Path, method: str, *options: str
     return model
 
 
-def _runs(folder: Path, spectra: Path, labels: Path, online: list[SpectraTable], *method: str) -> list[Run]:
+def read_runs(folder: Path, spectra: Path, labels: Path, online: list[SpectraTable], *method: str) -> list[Run]:
     model = load_model(_train(folder, spectra, labels, *method))
     return [runs_of(table, read_batch(model, table), "salviol_b")[0] for table in online]
 

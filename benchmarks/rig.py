@@ -4,13 +4,19 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.harness import ELUCUT
 from config.sources import SimulatorSettings
 from drivers.emulator import Emulator
+from models.signals import Valve
+from monitor.embedded_broker import free_port
+from monitor.simulated_plc import Plc, Registers, connect
 from tests.plant import Mosquitto, Service, Subscriber
 
 OPTICS = {"sampling": "in-line", "path_mm": 0.05}
@@ -33,6 +39,15 @@ def peak_memory_mb(pid: int) -> float:
     return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6
 
 
+class Seen(NamedTuple):
+    """One cycle of the PLC."""
+
+    time_s: float
+    registers: Registers | None
+    valve: Valve
+    is_silent: bool
+
+
 class Rig(ExitStack):
     """Mosquitto and a service that is yet to be started. Leaving the `with` block takes everything down."""
 
@@ -50,6 +65,23 @@ class Rig(ExitStack):
         subscriber = Subscriber(self.broker.port, "elucut/c1", session)
         self.callback(subscriber.close)
         return subscriber
+
+    def wire(self, cycle_s: float, **signals: float) -> tuple[Plc, list[Seen]]:
+        """Add a PLC on Modbus, before the service starts. Gives it, and the growing list of what it has read."""
+        port, seen, done = free_port(), list[Seen](), threading.Event()
+        self.service.configure(modbus={"port": port, "rehearsal": True}, signals={"route": "modbus"} | signals)
+        plc = Plc(self.enter_context(closing(connect("127.0.0.1", port))))
+
+        def work() -> None:
+            while not done.wait(cycle_s):
+                asked_s, valve, is_silent = time.time(), plc.valve, plc.is_silent
+                seen.append(Seen(asked_s, plc.cycle(), valve, is_silent))
+
+        thread = threading.Thread(target=work)
+        thread.start()
+        self.callback(thread.join)
+        self.callback(done.set)
+        return plc, seen
 
     def start_on_instrument(self, plant: SimulatorSettings, interval_s: float) -> Emulator:
         """Start the service on a serial spectrometer, and take its dark and blank."""

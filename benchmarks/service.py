@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, product
@@ -59,8 +60,7 @@ def _latency(folder: Path, model: Path) -> list[Row]:
         with opened(rig.service.state_dir) as db:
             ours_ms = []
             for name, cut in cuts.items():
-                cut_s = queries.find(db, name).batch.origin_s + 60 * cut.payload["time_min"] + 1e-6
-                read_s = max(scan.time_s - scan.age_s for _, scan in queries.scans(db, name) if scan.time_s <= cut_s)
+                read_s = scanned_before_s(db, name, cut.payload["time_min"])
                 ours_ms.append(1000 * (cut.arrived - wall_less_steady_s - read_s))
     peers_ms = {topic: [1000 * (m.arrived - m.payload) for m in messages if m.topic == topic] for topic in PEERS}
     return [
@@ -74,6 +74,12 @@ def _latency(folder: Path, model: Path) -> list[Row]:
         )
         for topic, rank in product(PEERS, (50, 99))
     ]
+
+
+def scanned_before_s(db: sqlite3.Connection, batch: str, cut_min: float) -> float:
+    """When the scan that made a cut was read from the instrument."""
+    cut_s = queries.find(db, batch).batch.origin_s + 60 * cut_min + 1e-6
+    return max(scan.drawn_s for _, scan in queries.scans(db, batch) if scan.time_s <= cut_s)
 
 
 def _publish_as_peers(port: int, scratch: Path) -> None:
@@ -97,7 +103,7 @@ def _on_instrument(folder: Path, model: Path) -> list[Row]:
         emulator.bench.fill(Cell.ELUENT, PEAK_MIN)
         service.do("start")
         service.wait(collect=True)
-        rows = _cost("At a scan a second on a serial instrument", service, target="under 2")
+        rows = cost("At a scan a second on a serial instrument", service, target="under 2")
         stops_s, starts_s = zip(*((_stop_s(service), _ready_s(service)) for _ in range(3)), strict=True)
         service.wait(collect=True)
         rig.broker.freeze()
@@ -121,7 +127,7 @@ def _on_folder(folder: Path, model: Path) -> list[Row]:
         for path in "", "plotly.js":
             service.get(path)
         with ThreadPoolExecutor() as pool:
-            cost = pool.submit(_cost, "At an exported file a second, with the page open", service)
+            watched = pool.submit(cost, "At an exported file a second, with the page open", service)
             for half_second in range(2 * WATCHED_S):  # as often as the page's script asks
                 if half_second % 2 == 0:
                     columns = np.c_[batch.axis, batch.absorbance[6 * PEAK_MIN + half_second // 2]]
@@ -130,10 +136,10 @@ def _on_folder(folder: Path, model: Path) -> list[Row]:
                     service.get(path)
                 time.sleep(0.5)
         service.wait(collect=True)
-        return cost.result()
+        return watched.result()
 
 
-def _cost(situation: str, service: Service, target: str = "") -> list[Row]:
+def cost(situation: str, service: Service, target: str = "") -> list[Row]:
     running = psutil.Process(service.process.pid)
     running.cpu_percent()
     time.sleep(WATCHED_S)

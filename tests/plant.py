@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -134,6 +134,20 @@ def toml(settings):
     return lines(settings) + "".join(f"[{name}]\n{lines(section)}" for name, section in sections.items())
 
 
+# Python runs a signal's handler in the main thread, which is the loop, so every other thread lives on.
+FREEZABLE = """
+import pathlib, signal, sys, time
+from monitor.cli import main
+
+def freeze(*_):
+    while pathlib.Path(sys.argv[-1]).with_name("frozen").exists():
+        time.sleep(0.01)
+
+signal.signal(signal.SIGUSR1, freeze)
+main()
+"""
+
+
 class Service:
     """`elucut run` in a process of its own. Without an [mqtt] section it talks to no broker."""
 
@@ -150,7 +164,7 @@ class Service:
 
     def start(self, **environment):
         with self.log.open("w") as log:
-            command = [ELUCUT, "run", "--config", self.config]
+            command = [sys.executable, "-P", "-c", FREEZABLE, "run", "--config", self.config]
             self.process = subprocess.Popen(command, stderr=log, env=os.environ | environment)
         until(lambda: '"serving"' in self.log.read_text() or self.process.poll() is not None, "the service")
         assert '"serving"' in self.log.read_text(), self.log.read_text()
@@ -186,6 +200,15 @@ class Service:
 
     def alarms(self):
         return {alarm["name"] for alarm in self.status()["alarms"] if alarm["active"]}
+
+    @contextmanager
+    def frozen_loop(self):
+        self.config.with_name("frozen").touch()
+        self.process.send_signal(signal.SIGUSR1)
+        try:
+            yield
+        finally:
+            self.config.with_name("frozen").unlink()
 
     def finish(self):
         assert self.process.wait(PATIENCE_S) == 0, self.log.read_text()

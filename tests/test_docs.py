@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from config.plant import ModbusSettings, SignalSettings
 from config.settings import AlarmSettings, HttpSettings, MqttSettings, Settings
 from monitor.cli import COMMANDS
 from monitor.core.alarms import ALARMS
@@ -39,7 +40,11 @@ def test_links_lead_somewhere(page):
 
 def test_every_command_alarm_and_setting_is_in_the_manual():
     operating, settings = ((ROOT / "docs" / name).read_text() for name in ("operating.md", "settings.md"))
-    keys = [key for section in (Settings, MqttSettings, HttpSettings, AlarmSettings) for key in section.model_fields]
+    keys = [
+        key
+        for section in (Settings, MqttSettings, HttpSettings, AlarmSettings, ModbusSettings, SignalSettings)
+        for key in section.model_fields
+    ]
     assert [name for name in (*ALARMS, *Verb) if f"`{name}" not in operating] == []
     assert [key for key in keys if not re.search(rf"`\[?{key}\]?`", settings)] == []
     assert [name for name in COMMANDS if not any(f"elucut {name}" in page.read_text() for page in PAGES)] == []

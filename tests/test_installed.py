@@ -27,6 +27,13 @@ def test_the_demo_runs_from_a_built_wheel(tmp_path):
     assert "collecting" in shown
 
 
+def test_a_plc_runs_the_demo_with_no_command(elucut):
+    shown = elucut("demo", "--plc").stdout
+    assert re.findall(r"PLC-\d is armed|START|STOP|COMMAND|ALARM|The pool", shown) == [
+        word for name in ("PLC-1", "PLC-2") for word in (f"{name} is armed", "START", "STOP", "The pool")
+    ]
+
+
 def test_the_kept_demo_serves_its_page_until_it_is_stopped():
     with subprocess.Popen([ELUCUT, "demo", "--keep"], stdout=subprocess.PIPE, text=True) as demo:
         try:

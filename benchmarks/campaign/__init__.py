@@ -1,4 +1,4 @@
-"""The fault campaign: the real service, real Mosquitto and the emulated serial instrument, under seeded faults.
+"""The fault campaign: the real service, real Mosquitto, the emulated instrument and a PLC, under seeded faults.
 
 The seed fixes the batches and which fault is aimed at which moment. Where exactly it lands is up to the scheduler.
 """

@@ -1,4 +1,4 @@
-"""One column of the campaign: an operator works batch after batch while the faults strike."""
+"""One column of the campaign: a PLC works batch after batch while the faults strike."""
 
 import subprocess
 import time
@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from benchmarks.campaign import oracle
+from benchmarks.campaign import oracle, registers
 from benchmarks.campaign.faults import Fault, Saboteur, Strike
 from benchmarks.campaign.oracle import Finding, Peak, Phase, Truth, Violation
 from benchmarks.harness import ELUCUT
@@ -22,12 +22,14 @@ from config.sources import SimulatorSettings
 from drivers.emulator import Cell
 from drivers.sources.simulator.column import Elution
 from models.errors import InputError
+from models.signals import Step
+from monitor.core.messages import Reply
 from monitor.journal.store import FILE_NAME
 from tests.plant import until
 
 SPEED = 60
 INTERVAL_S = 0.1
-HEARTBEAT_S = 0.5
+PLC_CYCLE_S = 0.05
 EDGE_G_L = 1.2  # a batch is played from where its peak rises past this to where it falls under it
 TOP_G_L = (6.5, 8.0)
 INCOMPLETE = 3  # the exit status of `batch verify`
@@ -50,7 +52,7 @@ class Outcome:
 
 def work_column(folder: Path, model: Path, seed: int, batches: list[list[Aim]]) -> Outcome:
     cut = {"start": oracle.LEVEL_G_L, "stop": oracle.LEVEL_G_L, "grace_s": oracle.GRACE_S}
-    with Rig(folder, model, HEARTBEAT_S, cut=cut) as rig:
+    with Rig(folder, model, registers.HEARTBEAT_S, cut=cut) as rig:
         column = Column(rig, seed)
         for number, aims in enumerate(batches):
             column.work_batch(f"B{number}", aims)
@@ -60,10 +62,12 @@ def work_column(folder: Path, model: Path, seed: int, batches: list[list[Aim]]) 
 class Column:
     def __init__(self, rig: Rig, seed: int) -> None:
         self._service, self._random = rig.service, Random(seed)
+        timing = {"timeout_s": registers.PLC_TIMEOUT_S, "valve_travel_s": registers.VALVE_TRAVEL_S}
+        self._plc, self._cycles = rig.wire(PLC_CYCLE_S, **timing)
         self._subscriber = rig.subscribe(session="historian")
         emulator = rig.start_on_instrument(SimulatorSettings(seed=1000 * seed, speed=SPEED), INTERVAL_S)
         self._subscriber.wait("decision", valid=True)
-        self._bench, self._saboteur = emulator.bench, Saboteur(rig, emulator, self._subscriber)
+        self._bench, self._saboteur = emulator.bench, Saboteur(rig, emulator, self._subscriber, self._plc)
         self._seeds = count(1000 * seed)  # those of the bench's batches
         self._peaks: list[Peak] = []
 
@@ -74,10 +78,10 @@ class Column:
                 faults = [aim.fault for aim in aims if aim.phase is phase]
                 return [pool.submit(self._strike, f, phase, span_s, Random(self._random.random())) for f in faults]
 
-            # Faults between batches may still last when the operator starts the next.
+            # Faults between batches may still last when the PLC starts the next.
             struck = aim_at(Phase.IDLE, (time.time(), time.time() + 1))
             time.sleep(1.5)
-            until(lambda: self._change_to(name), f"batch {name} to start")
+            self._begin(name)
             peak = self._elute()
             for phase in list(Phase)[1:]:
                 struck += aim_at(phase, peak.span_s(phase))
@@ -85,19 +89,29 @@ class Column:
             self._bench.fill(Cell.BLANK)
             for fault in struck:
                 fault.result()
-        until(lambda: self._change_to(None), f"batch {name} to end")
+        self._end(by_hand=self._random.random() < 0.5)
 
-    def _change_to(self, wanted: str | None) -> bool:
-        """One step towards that batch, or none, being open. A kill can swallow a command, or only its reply."""
+    def _begin(self, name: str) -> None:
+        self._plc.batch = name
+        self._plc.step = Step.ELUTE
+        until(lambda: self._is_open(name), f"batch {name} to start")
+
+    def _end(self, by_hand: bool) -> None:
+        """A kill can swallow a command, or only its reply."""
+        until(lambda: not by_hand or self._ask("end") or self._is_open(None), "the batch to be ended")
+        self._plc.step = Step.REGENERATE
+        until(lambda: self._is_open(None, Step.REGENERATE), "the batch to end")
+
+    def _is_open(self, name: str | None, step: Step | None = None) -> bool:
+        reply = self._ask("status")
+        return bool(reply and reply.status["batch"] == name and step in (None, reply.status["plant"]["step"]))
+
+    def _ask(self, action: str, **details: str) -> Reply | None:
+        """None unless it was done."""
         with suppress(InputError, OSError):
-            status = self._service.ask("status").status
-            if status and status["batch"] == wanted:
-                return True
-            if status and status["batch"]:
-                self._service.ask("end")
-            elif status:
-                self._service.ask("start", batch=wanted)
-        return False
+            reply = self._service.ask(action, **details)
+            return reply if reply.ok else None
+        return None
 
     def _elute(self) -> Peak:
         """Run the next batch whose peak is well clear of the level, from the foot of that peak."""
@@ -139,6 +153,9 @@ class Column:
             *oracle.wrong_decisions(decisions, readings, truth),
             *oracle.stale_decisions(subscriber.messages),
             *oracle.wrong_readings(readings, truth),
+            *registers.wrong_registers(self._cycles, readings, truth),
+            *registers.trusted_silence(self._cycles),
+            *registers.unreported_valves(self._cycles, events),
             *oracle.lost_records(journal, saboteur.committed, events, decisions),
             *oracle.missing_events(journal, events),
             *([] if sound else [(Violation.VERIFY, verified.stdout + verified.stderr)]),
@@ -152,6 +169,8 @@ class Column:
             "valid decisions judged": len(valid),
             "decisions marked as unrecorded": sum(decision["recorded"] is False for decision in decisions),
             "valid readings judged": sum(reading["valid"] for reading in readings),
+            "valid Modbus reads judged": sum(map(registers.is_valid, self._cycles)),
+            "stuck valves that had to raise an alarm": len(registers.stuck_valves(self._cycles)),
             "events journalled": len(oracle.journalled_events(journal)),
         }
         return Outcome([(s, truth.phase(s.time_s)) for s in saboteur.strikes], violations, Counter(counts))

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from math import inf
 from random import Random
 
 from benchmarks.rig import Rig
 from drivers.emulator import Emulator, Glitch
 from monitor.journal.store import opened
+from monitor.simulated_plc import Plc
 from tests.plant import Subscriber, until
 
 PAST_KEEPALIVE_S = 12.0  # by then both ends of a frozen connection have given it up
@@ -27,6 +29,9 @@ class Fault(StrEnum):
     CABLE = "cable pulled"
     GARBAGE = "garbage on the line"
     DISK_FULL = "disk full"
+    FROZEN_LOOP = "loop frozen"
+    SILENT_PLC = "PLC silent"
+    STUCK_VALVE = "valve stuck"
 
 
 @dataclass(frozen=True)
@@ -39,13 +44,13 @@ class Strike:
 class Saboteur:
     """Call `strike` from a thread for each fault. Two faults of one part take turns, and all others may overlap."""
 
-    def __init__(self, rig: Rig, emulator: Emulator, subscriber: Subscriber) -> None:
+    def __init__(self, rig: Rig, emulator: Emulator, subscriber: Subscriber, plc: Plc) -> None:
         self.strikes: list[Strike] = []
         self.committed: dict[int, bytes] = {}  # the hash of each record that was the journal's last before a kill
         self.logs: list[str] = []
         self.killed_unrecorded = False  # so that the journal is right to call itself incomplete
         self._disk_full_until_s = 0.0
-        self._rig, self._emulator, self._subscriber = rig, emulator, subscriber
+        self._rig, self._emulator, self._subscriber, self._plc = rig, emulator, subscriber, plc
         self._lasting: list[Fault] = []
         broker = threading.Lock()
         self._process = threading.Lock()
@@ -56,6 +61,9 @@ class Saboteur:
             Fault.CABLE: (threading.Lock(), self._unplugged),
             Fault.GARBAGE: (threading.Lock(), self._garbled),
             Fault.DISK_FULL: (threading.Lock(), self._disk_full),
+            Fault.FROZEN_LOOP: (self._process, self._loop_frozen),
+            Fault.SILENT_PLC: (threading.Lock(), partial(self._at_plc, "is_silent")),
+            Fault.STUCK_VALVE: (threading.Lock(), partial(self._at_plc, "is_stuck")),
         }
 
     def strike(self, fault: Fault, random: Random) -> None:
@@ -113,6 +121,17 @@ class Saboteur:
         yield 1 + _brief_or(PAST_GRACE_S, random)
         self._limit_files(resource.RLIM_INFINITY)
         self._disk_full_until_s = time.time()
+
+    @contextmanager
+    def _loop_frozen(self, random: Random) -> Iterator[float]:
+        with self._rig.service.frozen_loop():
+            yield 2 + _brief_or(PAST_GRACE_S, random)
+
+    @contextmanager
+    def _at_plc(self, fault: str, random: Random) -> Iterator[float]:
+        setattr(self._plc, fault, True)
+        yield 3 + _brief_or(PAST_GRACE_S, random)
+        setattr(self._plc, fault, False)
 
     def _limit_files(self, size: int) -> None:
         with self._process:

@@ -14,8 +14,8 @@ TRICKLE = 0.05  # of the usual flow: a meter shows as much with the pump stopped
 
 
 def follow_signals(rules: CutRules, state: CutState, signals: Signals, events: list[Event]) -> CutState:
-    if signals.valve is not Valve.MOVING:  # on its way, it counts as where it came from
-        state = state.but(valve_open=None if signals.valve is None else signals.valve is Valve.PRODUCT)
+    was_open = signals.valve is Valve.MOVING and state.valve_open is True  # on its way, it counts as where it was
+    state = state.but(valve_open=signals.valve and (signals.valve is Valve.PRODUCT or was_open))
     state = _follow_pump(_follow_flow(rules, state, signals), signals, events)
     if signals.step and signals.step.ends_elution and state.undecided:
         if state.phase is not Phase.CLOSING:

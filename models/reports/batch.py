@@ -41,6 +41,7 @@ class BatchRecord:
     collected_min: Sequence[tuple[float, float | None]]
     marked_min: tuple[float | None, float | None]  # where the operator started and stopped
     pool: Pool | None
+    valve_seen: bool
     scans: int
     invalid_scans: int
     standing_alarms: Mapping[str, str]  # those already active at the start, with their details

@@ -20,6 +20,7 @@ from models.inference.model import Model
 from models.inference.predict import read
 from models.reasons import Why
 from models.spectrum import Spectrum
+from monitor.api.check_links import inspect_links
 from monitor.journal import store
 from monitor.outputs import http
 from monitor.outputs.broker import new_client
@@ -50,6 +51,7 @@ def inspect(settings: Settings) -> Iterator[tuple[str, Finding]]:
         yield from (("source", finding) for finding in findings)
         yield "page", _page(settings)
     yield "broker", _broker(settings, settings.topic(rehearsal))
+    yield from inspect_links(settings, status)
     yield "state", _state_folder(settings, rehearsal)
 
 

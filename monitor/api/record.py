@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pydantic import ValidationError
 
 from drivers.files.lab.fractions import names_pool
+from models.cut import Signals
 from models.errors import InputError
 from models.evaluation.pairs import Pair
 from models.reading import SOLIDS
@@ -54,6 +55,7 @@ def _gather(db: sqlite3.Connection, listed: queries.Listed) -> BatchRecord:
         collected_min=summary.collected_min,
         marked_min=(summary.marked_start_min, summary.marked_stop_min),
         pool=summary.pool,
+        valve_seen=any(isinstance(given, Signals) and given.valve for _, given in queries.inputs(db, batch.name)),
         scans=summary.scans,
         invalid_scans=summary.invalid_scans,
         standing_alarms=batch.alarms,

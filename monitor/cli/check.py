@@ -8,7 +8,7 @@ from monitor.cli.options import DEFAULT_SETTINGS, SettingsFile
 
 
 def command(config: SettingsFile = DEFAULT_SETTINGS) -> None:
-    """Try the settings, model, instrument, light level, broker and state folder. Exits 1 if anything needs fixing."""
+    """Try the settings, model, instrument, light level, links and state folder. Exits 1 if anything needs fixing."""
     sound = True
     for part, finding in inspect(load_settings(config)):
         remedy = f": {finding.remedy}" if finding.remedy else ""

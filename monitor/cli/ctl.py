@@ -12,6 +12,7 @@ from monitor.cli.console import note
 from monitor.cli.options import DEFAULT_SETTINGS, SettingsFile, login_name
 from monitor.core.commands import COMMANDS
 from monitor.core.messages import Verb
+from monitor.outputs.snapshot import plant_in_words
 from monitor.service.control_socket import ask
 from monitor.service.gate import request
 
@@ -70,6 +71,8 @@ def _in_words(status: dict[str, Any]) -> str:
         lines.append(f"reading  not valid: {reading['reason']}")
     if coming := reading["next_cut"]:
         lines.append(f"next     {coming['cut']} in about {coming['in_min']:.0f} min")
+    if status["plant"]:
+        lines.append(f"plant    {plant_in_words(status['plant'])}")
     lines += [f"model    {status['model'] or 'none'}", f"health   {status['health'].replace('_', ' ')}"]
     lines += [f"alarm    {a['name']} ({a['state']}): {a['detail']}. {a['remedy']}" for a in status["alarms"]]
     return "\n".join(lines)

@@ -51,6 +51,7 @@ def _metrics(status: Snapshot) -> Iterator[Metric]:
     yield gauge("pool_seconds", "Time collected in this batch", pool.minutes * 60 if pool else None)
     yield gauge("pool_mass", "Product in the pool: litres times the model's unit", pool.mass if pool else None)
     yield gauge("pool_purity_ratio", "Product over total solids in the pool", pool.purity if pool else None)
+    yield gauge("flow_litres_per_minute", "The flow that the plant tells", state.plant.flow_l_min)
     yield gauge("lamp_ratio", "The lamp's light against its baseline", scan.lamp_fraction if scan else None)
     yield gauge("blank_age_seconds", "Age of the blank", scan.blank_age_s if scan else None)
     yield family("scans", "counter", "Scans since the service started", ({}, state.scans))

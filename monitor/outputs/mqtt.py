@@ -95,7 +95,8 @@ class MqttOutput:
         self._decision(snapshot, state.time_min if state.decided_min == last.decided_min else state.decided_min)
         self._plc(snapshot)
         if state.scan and state.scan is not last.scan:
-            origin = {"time": stamp(time.time()), "batch": state.plant_name, "model": state.model}
+            known_s = state.wall_s - (state.now_s - state.scan.time_s)
+            origin = {"time": stamp(known_s), "batch": state.plant_name, "model": state.model}
             broker.mention("reading", origin | snapshot.measured)
         for name, alarm in state.alarms.items():
             if self._alarms_said.get(name) != (alarm.active, alarm.acknowledged):
@@ -119,7 +120,11 @@ class MqttOutput:
             time.monotonic() - self._said_at_s >= self._settings.heartbeat_s and not state.stopping
         )
         # A frozen broker passes on its backlog when it wakes, so all that may queue for it is a change to divert.
-        if not due or (self._broker.stalled and (news == self._said or decision.collect)):
+        if (
+            not due
+            or (snapshot.expired and decision.valid)
+            or (self._broker.stalled and (news == self._said or decision.collect))
+        ):
             return
         self._said, self._said_at_s, self._decision_seq = news, time.monotonic(), self._decision_seq + 1
         message = decision.as_json() | {
@@ -138,7 +143,7 @@ class MqttOutput:
 
         The heartbeat goes last: a PLC that sees it change has the values that go with it.
         """
-        if self._decision_id is None or not self._broker.has_taken(self._decision_id):
+        if snapshot.expired or self._decision_id is None or not self._broker.has_taken(self._decision_id):
             return
         state, self._decision_id, self._beats = snapshot.state, None, (self._beats + 1) % COUNTER_WRAPS_AT
         values = asdict(plc_values(snapshot, state.decision))

@@ -26,8 +26,9 @@ _name = TypeAdapter(Name).validate_python
 
 def _one_of(choices: type[StrEnum], raw: Any) -> StrEnum:
     """By its word or its number."""
-    word = str(raw).lower()
-    return choices(word) if word.isalpha() else dict(enumerate(choices))[_whole_number(raw)]
+    return (
+        choices(raw.lower()) if isinstance(raw, str) and raw.isalpha() else dict(enumerate(choices))[_whole_number(raw)]
+    )
 
 
 READERS: dict[Signal, Callable[[Any], object]] = {

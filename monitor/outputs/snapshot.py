@@ -1,12 +1,14 @@
 """The service at one moment, which any thread may read at leisure."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from models.cut import eluent_purity, forecast
 from models.inference.model import Model
 from models.reading import Reading
+from models.signals import Signal
 from monitor.core.alarms import describe
 from monitor.core.conditions import silent_s
 from monitor.core.state import State
@@ -56,6 +58,14 @@ class Snapshot:
         return {**vars(pool), "purity_low": low, "purity_high": high}
 
     @property
+    def plant(self) -> dict[str, Any] | None:
+        """The signals that are believed, and in `unknown` why each of the others is not."""
+        plant = self.state.plant
+        known = {name.value: getattr(plant, name) for name in Signal if name is not Signal.HEARTBEAT}
+        unknown = {name: cause.as_json("reason") for name, cause in plant.unknown.items()}
+        return {**known, "unknown": unknown} if self.state.settings.signals else None
+
+    @property
     def sample_wanted(self) -> bool:
         since_s = self.state.sampling.wanted_s
         return bool(self.state.batch) and since_s is not None and self.state.now_s - since_s < SAMPLE_WANTED_S
@@ -95,5 +105,18 @@ class Snapshot:
             "health": state.health.name.lower(),
             "model": state.model,
             "reading": self.measured,
+            "plant": self.plant,
             "alarms": self.alarms,
         }
+
+
+def plant_in_words(plant: Mapping[str, Any]) -> str:
+    """Of `Snapshot.plant`."""
+    words = (
+        plant["step"] and f"step {plant['step']}",
+        plant["pump"] is not None and f"pump {'running' if plant['pump'] else 'stopped'}",
+        plant["valve"] and f"valve {plant['valve']}",
+        plant["flow_l_min"] is not None and f"{plant['flow_l_min']:.3g} L/min",
+        *dict.fromkeys(cause["reason"] for cause in plant["unknown"].values()),
+    )
+    return "; ".join(word for word in words if word) or "only the heartbeat is known"

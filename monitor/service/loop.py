@@ -92,7 +92,7 @@ class Service:
         self._replies: list[Reply] = []
         self._ticket = 0  # of the last write that changed the decision
         self._delivery_ticket: int | None = None  # of the write that the source is waiting for
-        self._saved_at_s = self._watchdog_at_s = 0.0
+        self._turned_at_s = self._saved_at_s = self._watchdog_at_s = 0.0
 
     def clocks(self) -> Clocks:
         """A playback's time moves only with its deliveries."""
@@ -130,6 +130,7 @@ class Service:
 
     def _turn(self, patience_s: float) -> None:
         message = self.inbox.take(patience_s)
+        self._turned_at_s = time.monotonic()  # a turn that is held up must not pass off its decision as new
         self.give(self.clocks())
         self._look_around()
         match message:
@@ -218,7 +219,7 @@ class Service:
                 writer.wait(ticket, DISK_PATIENCE_S)
         events, model = recorder.recorded_events(), self._models.get(state.model or "")
         recorded = writer.committed >= self._ticket
-        self.snapshot = Snapshot(state, time.monotonic(), model, recorded, recorder.unrecorded_events())
+        self.snapshot = Snapshot(state, self._turned_at_s, model, recorded, recorder.unrecorded_events())
         for output in self.outputs.values():
             output.update(self.snapshot, events)
         while self._replies:
@@ -248,6 +249,7 @@ class Service:
     def _leave(self, cleanly: bool) -> None:
         """Say that nothing is to be obeyed, deliver what is pending, and go. Every wait is bounded: 4.25 s in all."""
         systemd.notify("STOPPING=1")
+        self._turned_at_s = time.monotonic()
         self.give(Stopping(cleanly))
         self._conclude()
         writer = self._writer

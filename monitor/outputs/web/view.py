@@ -23,7 +23,7 @@ from monitor.journal import queries
 from monitor.journal.chart import Point, batch_chart, point_of
 from monitor.journal.queries import Listed
 from monitor.journal.store import opened
-from monitor.outputs.snapshot import Snapshot
+from monitor.outputs.snapshot import Snapshot, plant_in_words
 
 PRESENT_PARTS = ("heading", "banner", "alarms", "buttons", "pool")
 BATCHES_LISTED = 10
@@ -50,6 +50,7 @@ def present(status: Snapshot, *, signs: bool) -> dict[str, Any]:
             state=state,
             hindrance=state.hindrance,
             batch=batch,
+            plant=status.plant and plant_in_words(status.plant),
             alarms=alarms,
             signs=signs,
             advice=advice,

@@ -24,6 +24,7 @@ from models.cut import (
     Refused,
     Reject,
     Resume,
+    Signals,
     Tick,
     concerns,
     decision,
@@ -34,6 +35,7 @@ from models.cut import (
 from models.cut.state import TRANSITIONS, grace_s, is_firm
 from models.reading import Mixture, Stage
 from models.reasons import Why
+from models.signals import Step, Valve
 from models.spectrum import Fault
 from tests.conftest import ROOT
 from tests.models.cut.scenes import reading
@@ -47,6 +49,7 @@ rule_sets = st.builds(
     start=st.sampled_from([0.5, 1.0]),
     stop=st.sampled_from([0.3, 1.0, 2.0]),
     delay_s=st.sampled_from([0, 0, 45.7, 900, -200]),
+    flow_l_min=st.sampled_from([None, 2.0]),
     earliest_start_min=st.sampled_from([0, 0, 3]),
     latest_start_min=st.sampled_from([None, None, 60]),
     longest_collection_min=st.sampled_from([None, None, 20]),
@@ -67,10 +70,19 @@ commands = st.sampled_from(
         (Arm, "B2", 20),
     ]
 )
+signals = st.tuples(
+    st.just(Signals),
+    st.sampled_from([None, *Step, *[Step.ELUTE] * 10]),
+    st.sampled_from([None, True, True, True, False]),
+    st.sampled_from([None, *Valve]),
+    st.sampled_from([None, 0.0, 0.3, 1.0, 2.0, 7.0]),
+    st.none(),
+    st.sampled_from([{}, {}, {}, {"plc_heartbeat": Why.PLC_AWAITED()}, {"flow_l_min": Why.PLC_AWAITED()}]),
+)
 
 
 @st.composite
-def days(draw, operator=True):
+def days(draw, operator=True, wired=True):
     """Inputs in order of time: ramps of noisy readings, faults, gaps and commands."""
     interval_s, noise = draw(st.sampled_from([5, 20, 60, 300])), draw(st.sampled_from([0, 0.03, 0.3]))
     random = np.random.default_rng(draw(st.integers(0, 99)))
@@ -78,11 +90,12 @@ def days(draw, operator=True):
     knows, named = draw(st.booleans()), operator and draw(st.booleans())
     inputs = [Arm(now_s, "B1", interval_s)]
     acts = ["ramp"] * 5 + ["fault", "fault", "gap"] + ["command"] * 2 * operator
+    acts += ["signals"] * 3 * (operator and wired and draw(st.booleans()))
     for act in draw(st.lists(st.sampled_from(acts), min_size=8, max_size=25)):
         if act == "gap":
             now_s += draw(st.sampled_from([100, 700, 5000]))
-        elif act == "command":
-            kind, *details = draw(commands)
+        elif act in ("command", "signals"):
+            kind, *details = draw(commands if act == "command" else signals)
             inputs.append(kind(now_s, *details))
         else:
             fault = draw(st.sampled_from([Fault.UNRECOGNISED, Fault.SATURATED])) if act == "fault" else None
@@ -200,6 +213,16 @@ def test_a_state_is_small_plain_data_that_can_always_be_shown(rules, inputs):
 
 
 @given(rule_sets, days())
+def test_only_the_elute_step_collects_and_only_a_force_does_without_a_heartbeat(rules, inputs):
+    told = Signals(0)
+    for _, given_input, after, _ in walk(rules, inputs):
+        told = given_input if isinstance(given_input, Signals) else Signals(0) if after.phase is Phase.IDLE else told
+        if decision(after).collect:
+            assert told.step in (None, Step.ELUTE)
+            assert after.force or "plc_heartbeat" not in told.unknown
+
+
+@given(rule_sets, days(wired=False))
 def test_the_pool_lasts_as_long_as_the_valve_was_open_with_the_pump_running(rules, inputs):
     open_s = 0.0
     for before, given_input, after, events in walk(rules, inputs):

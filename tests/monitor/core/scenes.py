@@ -7,6 +7,7 @@ import numpy as np
 
 from config.settings import Settings
 from drivers.sources.source import Scan
+from models.signals import Signal
 from models.spectrum import Spectrum
 from monitor.core.messages import (
     Clocks,
@@ -15,6 +16,7 @@ from monitor.core.messages import (
     Job,
     ModelFacts,
     Order,
+    PlantTold,
     Reply,
     ScanRead,
     Started,
@@ -41,7 +43,7 @@ def settings(**changes):
 
 class Core:
     def __init__(self, interval_s=5.0, **changes):
-        self.effects, self._ids = [], count()
+        self.effects, self.signals, self._ids = [], {}, count()
         self.state = State(settings=settings(**changes), software="test", around=Surroundings(interval_s))
         self.give(Started(Clocks(0, EPOCH_S), MODEL))
 
@@ -68,6 +70,12 @@ class Core:
 
     def surround(self, **changes):
         self.give(Surroundings(**vars(self.state.around) | changes))
+
+    def signal(self, **values):
+        """A live PLC changes some of its signals."""
+        self.signals |= {Signal(name): value for name, value in values.items()}
+        self.give(PlantTold(dict(self.signals)))
+        return self
 
     def ask(self, action, **details):
         """The reply, or the job that is left to the shell."""
