@@ -9,8 +9,9 @@ from models.evaluation.findings import Finding, Tone, Verdict, gravest, gravest_
 from models.evaluation.pairs import Pair
 from models.evaluation.screening import on_results
 from models.inference.model import Model
+from models.numerals import fixed, percent
 from models.reports.charts import Figure
-from models.reports.document import fixed, percent, render
+from models.reports.document import render
 
 # Events that a normal batch does not have, and how the verdict puts each.
 DEPARTURES = {

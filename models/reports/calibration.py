@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from models.numerals import number
 from models.reports import charts
 from models.reports.charts import Figure, Trace
-from models.reports.document import number
 from models.spectrum import Floats, SpectraTable
 from models.training.calibration import ErrorCurve
 from models.training.results import TargetResult, Training

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from models.numerals import fixed, number, percent
 from models.reading import Estimate, Reading
 from models.reports import charts
-from models.reports.document import fixed, number, percent
 from models.reports.elution import elution_chart
 from models.spectrum import Fault
 

@@ -7,7 +7,7 @@ import pytest
 
 from drivers.sources.simulator import simulate_batch
 from models.cut import CutRules
-from models.reports.document import number
+from models.numerals import number
 from models.reports.training import training_report
 from models.spectrum import SpectraTable, Study
 from models.training.options import Method, Options
