@@ -151,6 +151,10 @@ class _CutOnly(Section):
     cut: Cut
 
 
+def load_file(schema: type[Schema], path: Path) -> Schema:
+    return _check(schema, _read(path), path)
+
+
 def load_settings(path: Path) -> Settings:
     return _check(Settings, _read(path), path)
 
