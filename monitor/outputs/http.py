@@ -62,7 +62,10 @@ def serve(
     if ip_address(listener.getsockname()[0]).is_loopback:  # elsewhere Prometheus may know us by any name
         names = own_names([settings.http.host, *settings.http.names])
         mounts = {path: _only_as(names, mounted) for path, mounted in mounts.items()}
-    app = DispatcherMiddleware(create_app(settings, status, submit), mounts)
+    serve_app(listener, DispatcherMiddleware(create_app(settings, status, submit), mounts))
+
+
+def serve_app(listener: socket.socket, app: WSGIApplication) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # viewers waiting their turn are no fault
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65_536)  # waitress holds this much for each slow viewer
     sys.setswitchinterval(0.001)  # a thread that draws a page gives way to the loop within a millisecond

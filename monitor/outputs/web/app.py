@@ -10,7 +10,7 @@ from typing import Any
 from flask import Flask, Response, jsonify, request, send_file, send_from_directory
 from werkzeug.exceptions import Forbidden, HTTPException, ServiceUnavailable
 
-from config.settings import Settings
+from config.settings import HttpSettings, Settings
 from models.reasons import Why
 from models.reports.document import STATIC, plotly_script
 from monitor.core.messages import MAX_COMMAND_BYTES, Reply
@@ -52,13 +52,22 @@ class Shared:
             self._turn.release()
 
 
+def guarded_app(module: str, settings: HttpSettings) -> Flask:
+    """An app that answers only to its own host names, with the reports' style and the `static/` beside `module`."""
+    app, names = Flask(module), own_names([settings.host, *settings.names])
+    app.add_url_rule("/reports/<name>", "reports", lambda name: send_from_directory(STATIC, name))
+    app.before_request(lambda: check_host(request.host, names))
+    app.register_error_handler(HTTPException, _refusal)
+    app.after_request(_protected)
+    return app
+
+
 def create_app(settings: Settings, status: Callable[[], Snapshot], submit: Callable[[bytes], Reply]) -> Flask:
     """`status` gives the service's latest snapshot, and `submit` hands it a command as MQTT would."""
-    app = Flask(__name__)
+    app = guarded_app(__name__, settings.http)
     app.config["MAX_CONTENT_LENGTH"] = MAX_COMMAND_BYTES
     password = settings.http.password()
-    names, lock = own_names([settings.http.host, *settings.http.names]), Lock(password)
-    past = Past(settings.state_dir)
+    lock, past = Lock(password), Past(settings.state_dir)
     now = Shared(lambda: present(status(), signs=bool(password)), PRESENT_KEPT_S)
     so_far = Shared(lambda: past.view(status()), PAST_KEPT_S)
 
@@ -77,10 +86,6 @@ def create_app(settings: Settings, status: Callable[[], Snapshot], submit: Calla
     app.add_url_rule("/present", "present", now.respond)
     app.add_url_rule("/past", "past", so_far.respond)
     app.add_url_rule("/plotly.js", "plotly", lambda: send_file(plotly_script()))
-    app.add_url_rule("/reports/<name>", "reports", lambda name: send_from_directory(STATIC, name))
-    app.before_request(lambda: check_host(request.host, names))
-    app.register_error_handler(HTTPException, _refusal)
-    app.after_request(_protected)
     return app
 
 
