@@ -3,8 +3,18 @@ import pytest
 from tests.conftest import ROOT
 from tests.plant import PATIENCE_S, until
 
-USERS = ("elucut-c1", "plc", "operator", "alerts", "rehearsal")
-TOPICS = ("decision", "reading", "event", "alarm/blind", "plc/collect", "command", "command/reply", "check")
+USERS = ("elucut-c1", "plc", "operator", "alerts", "watch", "rehearsal")
+TOPICS = (
+    "decision",
+    "reading",
+    "event",
+    "alarm/blind",
+    "plc/collect",
+    "command",
+    "command/reply",
+    "check",
+    "signal/step",
+)
 
 
 @pytest.fixture
@@ -42,10 +52,11 @@ def heard_by(subscriber):
 @pytest.mark.parametrize(
     ("user", "writes", "reads"),
     [
-        ("elucut-c1", set(TOPICS) - {"command"}, {"command", "check"}),
-        ("plc", set(), {"decision", "plc/collect"}),
+        ("elucut-c1", set(TOPICS) - {"command", "signal/step"}, {"command", "check", "signal/step"}),
+        ("plc", {"signal/step"}, {"decision", "plc/collect"}),
         ("operator", {"command"}, set(TOPICS)),
         ("alerts", set(), {"decision", "alarm/blind", "event"}),
+        ("watch", set(), {"decision", "reading", "alarm/blind", "event"}),
         ("rehearsal", set(), set()),
     ],
 )
