@@ -24,6 +24,7 @@ COMMANDS = {
     "emulate": "Play a spectrometer on a pseudo-terminal.",
     "run": "Run the service beside a column.",
     "ctl": "Send a command to the running service.",
+    "watch": "Show every column on one page, and send word of cuts and alarms.",
     "batch": "List, report, export and verify batches; import HPLC results.",
 }
 

@@ -67,6 +67,10 @@ def test_replay_needs_only_the_cut_section(tmp_path):
     assert load_cut_rules(tmp_path / "cut.toml").start == 2
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "config/examples").glob("*.toml")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted((ROOT / "config/examples").glob("*.toml")) if path.stem != "watch"],
+    ids=lambda path: path.name,
+)
 def test_the_examples_load(path):
     assert load_settings(path).column

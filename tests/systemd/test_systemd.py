@@ -11,6 +11,7 @@ import pytest
 from config.sources import SimulatorSettings
 from drivers.emulator import Emulator, Glitch
 from tests.conftest import ELUCUT, ROOT
+from tests.monitor.watch.rig import Watch
 from tests.plant import PATIENCE_S, until
 
 UNIT = (ROOT / "systemd" / "elucut@.service").read_text()
@@ -20,11 +21,11 @@ def setting(name):
     return re.findall(rf"^{name}=(.*)$", UNIT, re.MULTILINE)[0]
 
 
-@pytest.fixture
-def analyze(program, tmp_path):
-    """Put questions about an instance of the unit, whose program is where this one is installed."""
-    instance = tmp_path / "elucut@c1.service"
-    instance.write_text(UNIT.replace("/opt/elucut/bin/elucut", ELUCUT))
+@pytest.fixture(params=["elucut@.service", "elucut-watch.service"])
+def analyze(program, tmp_path, request):
+    """Put questions about an instance of each unit, whose program is where this one is installed."""
+    instance = tmp_path / request.param.replace("@", "@c1")
+    instance.write_text((ROOT / "systemd" / request.param).read_text().replace("/opt/elucut/bin/elucut", ELUCUT))
     return lambda *words: subprocess.run([program("systemd-analyze"), *words, instance], capture_output=True, text=True)
 
 
@@ -90,6 +91,15 @@ def test_systemd_hears_ready_then_the_watchdog_then_stopping(recorder, manager):
     service.process.terminate()
     assert set(hear(channel, "STOPPING=1")) <= {"WATCHDOG=1", "STOPPING=1"}
     service.finish()
+
+
+def test_watch_is_ready_and_feeds_the_watchdog_though_its_broker_is_frozen(mosquitto, manager, tmp_path, cleanup):
+    channel, address = manager
+    mosquitto.freeze()
+    watch = cleanup.enter_context(Watch(tmp_path / "watch", mosquitto.port, environment={"NOTIFY_SOCKET": address}))
+    assert [channel.recv(100) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+    watch.stop()
+    assert set(hear(channel, "STOPPING=1")) <= {"WATCHDOG=1", "STOPPING=1"}
 
 
 def test_bad_settings_exit_2_and_are_never_ready(elucut, recorder, manager):
