@@ -20,6 +20,7 @@ TOPICS = (
     "service",
     "modbus",
     "journal",
+    "watch",
 )
 
 
