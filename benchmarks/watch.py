@@ -27,7 +27,7 @@ HEARTBEAT_S = 2.0
 FLOODS = ("blind", "suspended", "product_to_waste")
 FLOOD_EVERY_S = 12  # two notifications each, which a chat robot's allowance just bears
 STREAM_S = 40
-RECIPIENTS = {"robot": {}, "webhook": {"per_minute": 120}}
+RECIPIENTS = {"robot": {"per_minute": 18}, "webhook": {}}
 
 
 class Columns:

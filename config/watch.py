@@ -4,12 +4,14 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from config.fields import RelativePath, Section
-from config.settings import TOPIC_LEVEL, Guarded, HttpSettings, MqttSettings
+from config.fields import Guarded, RelativePath, Section
+from config.settings import TOPIC_LEVEL, HttpSettings, MqttSettings
 from models.errors import InputError
 
 MOST_COLUMNS = 1000
 MOST_RECIPIENTS = 20
+WEBHOOK_SCHEMES = ("json", "form", "xml")
+WEBHOOK_PER_MINUTE = 90  # never more than a second apart
 
 Severity = Literal["low", "medium", "high"]
 Name = Annotated[str, Field(pattern=rf"^{TOPIC_LEVEL}$", max_length=64)]
@@ -31,6 +33,12 @@ class Recipient(Guarded):
             return (self.password() or "").strip()
         except InputError as error:
             raise InputError(str(error).replace("password_", "url_").replace("password", "URL")) from None
+
+    def paced_for_its_url(self) -> Self:
+        """A plain webhook is read by a program, which has no robot's limit to keep to."""
+        is_webhook = self.url().partition("://")[0].removesuffix("s") in WEBHOOK_SCHEMES
+        is_free = is_webhook and "per_minute" not in self.model_fields_set
+        return self.model_copy(update={"per_minute": WEBHOOK_PER_MINUTE}) if is_free else self
 
     @model_validator(mode="after")
     def _has_one_url(self) -> Self:

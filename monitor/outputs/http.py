@@ -15,23 +15,16 @@ from werkzeug import Request, Response
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
 from config.settings import HttpSettings, Settings
-from models.errors import InputError
 from monitor.core.messages import Reply
 from monitor.outputs import metrics
+from monitor.outputs.listening import listen
 from monitor.outputs.snapshot import Snapshot
 from monitor.outputs.web import create_app
 from monitor.outputs.web.access import check_host, own_names
 
 
 def bind(settings: HttpSettings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    try:
-        return socket.create_server((settings.host, settings.port), family=family)
-    except OSError as error:
-        raise InputError(
-            f"[http] cannot listen on {settings.host}:{settings.port}: {error.strerror}. "
-            "Each service needs a port of its own, on an address of this machine"
-        ) from None
+    return listen("http", settings.host, settings.port)
 
 
 def address(listener: socket.socket) -> str:

@@ -65,7 +65,7 @@ class Loop:
         self.stopping = False
         self.inbox: Queue[Input | Returned] = Queue(INBOX_SIZE)
         self._couriers, self._plant = couriers, begin(settings, time.monotonic())
-        self._outboxes = {name: Outbox(name, recipient) for name, recipient in settings.notify.items()}
+        self._outboxes = {name: Outbox(name, one.paced_for_its_url()) for name, one in settings.notify.items()}
         self._notices: list[Notice] = []
         self._watchdog_s = -inf
         self.snapshot = Snapshot(self._plant, (), time.monotonic())

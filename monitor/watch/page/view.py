@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from config.watch import WatchSettings
-from models.reports.document import environment, number
+from models.numerals import number
+from models.reports.document import environment
 from monitor.outputs.snapshot import FRESH_S
 from monitor.watch.core.column import SERVICE, Column, as_trouble
 from monitor.watch.core.letters import dated

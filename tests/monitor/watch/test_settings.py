@@ -58,3 +58,12 @@ def test_a_mistake_is_explained_without_the_url(tmp_path, caplog, text, url, adv
     with pytest.raises(InputError, match=f"watch.toml: .*{re.escape(advice)}") as refusal:
         hire(load_file(WatchSettings, path), path)
     assert SECRET not in str(refusal.value) + caplog.text
+
+
+@pytest.mark.parametrize(
+    ("url", "stated", "per_minute"),
+    [("jsons://host/path", {}, 90), ("wecombot://key", {}, 18), ("json://host", {"per_minute": 18}, 18)],
+)
+def test_only_a_plain_webhook_is_free_of_the_robots_limit(monkeypatch, url, stated, per_minute):
+    monkeypatch.setenv("URL", url)
+    assert Recipient(url_env="URL", **stated).paced_for_its_url().per_minute == per_minute
