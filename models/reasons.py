@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass, field
 from enum import Enum, unique
 from typing import Any
 
+from models.language import tr
+
 
 @dataclass(frozen=True)
 class Reason:
@@ -19,11 +21,12 @@ class Reason:
         return {key: str(self), **asdict(self)}
 
     def __str__(self) -> str:
-        text: str = self.why.value.format_map(self.parameters)
-        late_s = self.parameters.get("late_s")
+        text, late_s = tr(self.why.value, **self.parameters), self.parameters.get("late_s")
         if not isinstance(late_s, float) or late_s < 1:
             return text
-        return f"{text}, {late_s:.0f} s late" if late_s < 120 else f"{text}, {late_s / 60:.1f} min late"
+        if late_s < 120:
+            return tr("{text}, {seconds:.0f} s late", text=text, seconds=late_s)
+        return tr("{text}, {minutes:.1f} min late", text=text, minutes=late_s / 60)
 
 
 @unique
@@ -33,7 +36,7 @@ class Why(Enum):
     def __call__(self, **parameters: float | str | Reason) -> Reason:
         return Reason(self.name.lower(), parameters)
 
-    QUOTED = "{text}"  # words from elsewhere: a driver, a library or an earlier release
+    QUOTED = "{text}"  # words from elsewhere: a library or an earlier release
     BOTH = "{cause}, and {also}"
     NO_BATCH = "no batch is running"
 
@@ -133,7 +136,92 @@ class Why(Enum):
     FOREIGN_BAND = "an unfamiliar band near {place}: possibly a foreign compound"
     MISSING_BAND = "too little absorbance near {place}: another mixture, a wrong blank or shifted wavelengths"
 
+    # The link to the spectrometer. The remedy follows a semicolon.
+    PORT_MISSING = (
+        "cannot use {port}: it is not there; check the cable and `port`, best given as a /dev/serial/by-id/ path"
+    )
+    PORT_FORBIDDEN = "cannot use {port}: permission denied; add this user to the dialout group"
+    PORT_TAKEN = "cannot use {port}: another program has it open, perhaps a running elucut"
+    PORT_FAILED = "cannot use {port}: {text}; check the cable"
+    PARTIAL_ANSWER = (
+        "the spectrometer sent {bytes:.0f} bytes but no whole reply within {seconds:.1f} s; check its power and cable"
+    )
+    NO_ANSWER = "the spectrometer sent no reply within {seconds:.1f} s; check its power and cable"
+    OTHER_USB_UNITS = "USB spectrometers found: {instruments}; set `serial_number` to one of them"
+    NO_USB_UNIT = "USB spectrometers found: none; check the cable, udev rule and `backend`"
+    REAL_UNIT_IN_REHEARSAL = (
+        "this is a real unit, but the state folder is for rehearsals; start again with another state_dir"
+    )
+    EMULATOR_IN_PLANT = (
+        "this is an emulator, but the state folder is for real batches; start again with another state_dir"
+    )
+    DRIVER_FAILED = "the driver failed; see the log"
+    SCAN_REFUSED = "the spectrometer refused to scan; cycle its power if this goes on"
+    SPECTRUM_DAMAGED = "a spectrum arrived damaged; check the cable and its shielding"
+    NO_BAUD_RATE = "nothing answers on {port} at any baud rate; check the power, the cable and `driver`"
+    NEVER_SILENT = "{port} never falls silent; check that it is the spectrometer's port"
+    NO_LIGHT_SWITCH = 'this spectrometer or backend has no {switch}; set light_switch = "hand"'
+    USB_FAILED = "the USB library failed: {text}; check the cable"
+    SETTINGS_LOST = "the spectrometer has lost its settings, as after a power cut; check its supply"
+    PAST_MAX_COUNT = "a count of {counts:.0f} is past `max_count`; check the cable, or that setting"
+    WRONG_LENGTH = "the spectrometer's answer to {request} has the wrong length; check the cable"
+    REQUEST_REFUSED = "the spectrometer refused {request}: {text}"
+    WRONG_ANSWER = "the spectrometer's reply does not fit the request {request}; check the cable"
+    BAD_CALIBRATION = "the spectrometer's wavelength calibration makes no sense; have its maker restore it"
+    EXPOSURE_IGNORED = "the spectrometer ignores the integration time that was set; cycle its power"
+    CALIBRATION_UNREADABLE = "the spectrometer's calibration is unreadable ({text}); check the cable"
+    NOT_ACCEPTED = "the spectrometer did not accept {request} {value}; check the cable"
+    USB_HUNG = "the USB spectrometer hung for {seconds:.0f} s; replug it if this goes on"
+    USB_CRASHED = "the USB library crashed; replug the spectrometer if this goes on"
+    MESSAGE_DAMAGED = "a message from the spectrometer arrived damaged; check the cable and its shielding"
+    EXPOSURE_OUT_OF_RANGE = (
+        "integration_ms is {integration_ms:g}; this spectrometer takes {shortest_ms:g} to {longest_ms:g}"
+    )
+    UNIT_CHANGED = "the spectrometer's serial number or calibration has changed; reading it again"
+    WRONG_PIXELS = "the spectrometer sent {values:.0f} values for its {pixels:.0f} pixels"
+
+    # Darks, blanks and standards
+    DARK_FIRST = "there is no dark for this spectrometer and these settings; take a dark first"
+    DARK_TAKEN = "dark taken, at {counts:.0f} counts"
+    BLANK_TAKEN = (
+        "blank taken at {integration_ms:.3g} ms, filling {level:.0%} of the detector, with the lamp at {lamp:.0%} of "
+        "its baseline"
+    )
+    LAMP_CHANGED = "dark and blank are void; let the lamp warm up and take both, which sets its new baseline"
+    STANDARD_STORED = "check standard stored"
+    STANDARD_PASSED = "check standard passed with {figures}"
+    STANDARD_FAILED = "check standard failed with {figures}: {cause}"
+    STANDARD_FIGURES = (
+        "axis {shift_nm:+.2f} nm (limit {limit_nm:g}), response {percent:+.1f} % (limit {limit_percent:g})"
+    )
+    AGAINST_UNIT = "{figures} against spectrometer {instrument}"
+    ADAPT_TO_UNIT = "adapt the model to this one, then store the standard anew"
+    AXIS_SHIFTED = "the wavelength axis has shifted, so have it recalibrated"
+    RESPONSE_CHANGED = "the response has changed, so check cell, dilution and blank"
+    REFERENCE_UNREADABLE = "{file} cannot be read, so the {reference} must be taken again"
+    REFERENCE_UNSAVED = "{cause}; it is in use but could not be saved ({text}), so take it again after a restart"
+    NO_INSTRUMENT = "elucut does not work this spectrometer: use its own program, or `elucut emulate` to rehearse"
+    NO_STANDARD = "no check standard is stored for this spectrometer; send store-standard first"
+    CANNOT_REMOVE = "cannot remove {file}: {text}; put that right and ask again"
+    OTHER_STANDARD = "this is not the standard that was stored, or the axis is more than 5 nm out"
+    UNUSABLE_STANDARD = "the cell holds no usable standard, which needs bands of 0.1 to {most_au:g} AU"
+    NOT_DARK = "this is not dark: light reaches the detector; block it and ask again"
+    BLANK_CLIPS = "the blank clips the detector; dim the light, or shorten or remove `integration_ms`"
+    BLANK_TOO_DIM = "too little light for a blank; check the lamp, the shutter and that the cell holds solvent"
+    BLANK_FROZEN = "the detector is frozen: two scans were identical; cycle its power"
+    SATURATES_EARLY = (
+        "the detector saturates early, at {counts:.0f} counts; set a shorter `integration_ms` or, for a serial "
+        "driver, that as `max_count`"
+    )
+    BLANK_UNSTEADY = "the blank is not steady; let the lamp warm up, flush out any bubbles and ask again"
+    NOT_BLANK = (
+        "this is not blank: it absorbs up to {more_au:.2f} AU more than the last one; flush the cell with solvent and"
+        " ask again, or send lamp-changed if the lamp, cell or solvent is a different one"
+    )
+
     # The folder source
+    FOLDER_UNUSABLE = "Cannot use {folder}: {text}. Check that it is there, is mounted and may be used by the service."
+    UNUSABLE_FILE = "{file} is not used. {text}"
     OLD_FILES = "{files:.0f} files from before the first start are left alone"
     COPIED_IN = "{files:.0f} files were copied in at once, and are not used: {names}"
     SEEN_BEFORE = "{file} holds the very spectrum that {twin} held, which is not used twice"

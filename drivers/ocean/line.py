@@ -11,6 +11,7 @@ from typing import TypeVar
 import serial
 
 from drivers.sources.source import SourceError
+from models.reasons import Why
 
 Reply = TypeVar("Reply")
 
@@ -21,11 +22,7 @@ GRACE_S = 1.0
 PROBE_S = 0.4
 LONGEST_REPLY_BYTES = 4200
 
-REMEDIES = {
-    errno.ENOENT: "it is not there; check the cable and `port`, best given as a /dev/serial/by-id/ path",
-    errno.EACCES: "permission denied; add this user to the dialout group",
-    errno.EAGAIN: "another program has it open, perhaps a running elucut",
-}
+REMEDIES = {errno.ENOENT: Why.PORT_MISSING, errno.EACCES: Why.PORT_FORBIDDEN, errno.EAGAIN: Why.PORT_TAKEN}
 
 
 class Line:
@@ -39,8 +36,8 @@ class Line:
         try:
             yield
         except (OSError, termios.error) as error:  # unplugging raises either: pyserial issue 417
-            cause = REMEDIES.get(getattr(error, "errno", 0), f"{error}; check the cable")
-            raise SourceError(f"cannot use {self._path}: {cause}") from error
+            why = REMEDIES.get(getattr(error, "errno", 0), Why.PORT_FAILED)
+            raise SourceError(why(port=str(self._path), text=str(error))) from error
 
     def use_baud(self, baud: int) -> None:
         with self._failures():
@@ -54,7 +51,7 @@ class Line:
             with suppress(SourceError):
                 probe()
                 return baud
-        raise SourceError(f"nothing answers on {self._path} at any baud rate; check the power, the cable and `driver`")
+        raise SourceError(Why.NO_BAUD_RATE(port=str(self._path)))
 
     def send(self, request: bytes) -> None:
         with self._failures():
@@ -70,8 +67,8 @@ class Line:
             received += self._read()
             if (reply := parse(received)) is not None:
                 return reply
-        what = f"{len(received)} bytes but no whole reply" if received else "no reply"
-        raise SourceError(f"the spectrometer sent {what} within {allowed_s:.1f} s; check its power and cable")
+        why = Why.PARTIAL_ANSWER if received else Why.NO_ANSWER
+        raise SourceError(why(bytes=len(received), seconds=allowed_s))
 
     def read_until_quiet(self) -> bytes:
         deadline = time.monotonic() + self._transfer_s(LONGEST_REPLY_BYTES) + GRACE_S
@@ -79,7 +76,7 @@ class Line:
         while more := self._read():
             received = (received + more)[:LONGEST_REPLY_BYTES]
             if time.monotonic() > deadline:
-                raise SourceError(f"{self._path} never falls silent; check that it is the spectrometer's port")
+                raise SourceError(Why.NEVER_SILENT(port=str(self._path)))
         return received
 
     def _read(self) -> bytes:

@@ -13,6 +13,7 @@ from drivers.ocean.line import GRACE_S, LONGEST_REPLY_BYTES, PROBE_S, Line
 from drivers.ocean.obp_frames import Frame, Message
 from drivers.ocean.unit import UnitIdentity, wavelengths_nm
 from drivers.sources.source import SourceError
+from models.reasons import Why
 from models.spectrum import Floats
 
 BAUDS = (115200, 57600, 38400, 19200, 9600)
@@ -82,14 +83,14 @@ class ObpSpectrometer:
 
     def _check_still_set(self) -> None:
         if self._get(Message.SCANS, "<H") != self._scans:
-            raise SourceError("the spectrometer has lost its settings, as after a power cut; check its supply")
+            raise SourceError(Why.SETTINGS_LOST())
 
     def _spectrum(self) -> Floats:
         # Reading the sensor out adds up to 15 ms to each scan.
         data = self._ask(Message.SPECTRUM, wait_s=GRACE_S + self._scans * (self._integration_us / 1e6 + 0.015))
         counts = np.frombuffer(data, "<u2", count=len(data) // 2).astype(float)
         if counts.max(initial=0) > self._settings.max_count:
-            raise SourceError(f"a count of {counts.max():.0f} is past `max_count`; check the cable, or that setting")
+            raise SourceError(Why.PAST_MAX_COUNT(counts=float(counts.max())))
         return counts
 
     def _set(self, message: Message, layout: str, value: int) -> None:
@@ -98,7 +99,7 @@ class ObpSpectrometer:
     def _get(self, message: Message, layout: str, data: bytes = b"") -> Any:
         reply = self._ask(message, data)
         if len(reply) != struct.calcsize(layout):
-            raise SourceError(f"the spectrometer's answer to {message.name} has the wrong length; check the cable")
+            raise SourceError(Why.WRONG_LENGTH(request=message.name))
         return struct.unpack(layout, reply)[0]
 
     def _ask(self, message: Message, data: bytes = b"", wait_s: float = GRACE_S) -> bytes:
@@ -110,10 +111,10 @@ class ObpSpectrometer:
         reply, _ = self._line.receive(frames.decode, size, wait_s)
         name = Message(request.message).name
         if reply.error or reply.flags & (frames.NACK | frames.HARDWARE_FAULT):
-            raise Refusal(f"the spectrometer refused {name}: {frames.ERRORS.get(reply.error, 'hardware fault')}")
+            raise Refusal(Why.REQUEST_REFUSED(request=name, text=frames.ERRORS.get(reply.error, "hardware fault")))
         # The maker does not promise that a reply repeats the request's type, so a zero there passes.
         if reply.message not in (request.message, 0) or (self._checksummed and not reply.checksummed):
-            raise SourceError(f"the spectrometer's reply does not fit the request {name}; check the cable")
+            raise SourceError(Why.WRONG_ANSWER(request=name))
         return reply
 
     def close(self) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from drivers.sources.source import SourceError
+from models.reasons import Why
 
 START = b"\xc1\xc0"
 END = b"\xc5\xc4\xc3\xc2"
@@ -97,5 +98,5 @@ def decode(received: bytes) -> tuple[Frame, bytes] | None:
         return None
     digest, footer = TRAILER.unpack_from(received, end - TRAILER.size)
     if footer != END or digest != (_md5(body) if checksum else bytes(16)):
-        raise SourceError("a message from the spectrometer arrived damaged; check the cable and its shielding")
+        raise SourceError(Why.MESSAGE_DAMAGED())
     return Frame(message, body[HEADER.size :] or immediate[:used], flags, error, bool(checksum)), received[end:]

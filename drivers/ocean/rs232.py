@@ -12,6 +12,7 @@ from drivers.ocean.line import GRACE_S, PROBE_S, Line
 from drivers.ocean.rs232_frames import Command
 from drivers.ocean.unit import STALE_SPECTRA, UnitIdentity, mean_counts, wavelengths_nm
 from drivers.sources.source import SourceError
+from models.reasons import Why
 from models.spectrum import Floats
 
 BAUD_CHANGE_S = 0.1
@@ -57,7 +58,7 @@ class Rs232Spectrometer:
             slots = frames.NONLINEARITY_SLOTS[: int(float(order)) + 1] if order else []
             nonlinearity = tuple(float(self._slot(slot)) for slot in slots)
         except (ValueError, OverflowError) as error:
-            raise SourceError(f"the spectrometer's calibration is unreadable ({error}); check the cable") from error
+            raise SourceError(Why.CALIBRATION_UNREADABLE(text=str(error))) from error
         return UnitIdentity(serial_number, axis, nonlinearity, max_count, SHORTEST_US, LONGEST_US)
 
     def _slot(self, slot: int) -> str:
@@ -67,7 +68,7 @@ class Rs232Spectrometer:
     def _command(self, command: Command, argument: int, answer_bytes: int = 0) -> bytes:
         def accepted(received: bytes) -> bytes | None:
             if received[:1] not in (frames.ACK, b""):
-                raise SourceError(f"the spectrometer did not accept {command.name} {argument}; check the cable")
+                raise SourceError(Why.NOT_ACCEPTED(request=command.name, value=str(argument)))
             return received[1:] if len(received) > answer_bytes else None
 
         self._line.send(command.encode(argument))
@@ -92,7 +93,7 @@ class Rs232Spectrometer:
             frame = self._line.receive(frames.decode, frames.FRAME_BYTES, wait_s)
             if abs(frame.integration_ms - self._integration_us / 1000) < 1:
                 return frame.counts
-        raise SourceError("the spectrometer ignores the integration time that was set; cycle its power")
+        raise SourceError(Why.EXPOSURE_IGNORED())
 
     def close(self) -> None:
         self._line.close()

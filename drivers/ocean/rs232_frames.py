@@ -7,6 +7,7 @@ from enum import Enum
 import numpy as np
 
 from drivers.sources.source import SourceError
+from models.reasons import Why
 from models.spectrum import Floats
 
 ACK, NAK, STX, ETX = b"\x06", b"\x15", b"\x02", b"\x03"
@@ -67,7 +68,7 @@ def encode(frame: Frame, checksummed: bool = True) -> bytes:
 def decode(received: bytes) -> Frame | None:
     """A single checksummed scan, or None while it is incomplete. It is read by length: a pixel may equal END."""
     if received.startswith(ETX):
-        raise SourceError("the spectrometer refused to scan; cycle its power if this goes on")
+        raise SourceError(Why.SCAN_REFUSED())
     if len(received) < FRAME_BYTES:
         return None
     *layout, integration_ms, pixel_mode = HEADER.unpack_from(received)
@@ -75,7 +76,7 @@ def decode(received: bytes) -> Frame | None:
     trailer = TRAILER.unpack_from(received, FRAME_BYTES - TRAILER.size)
     # The manuals leave open whether the checksum comes before the end mark or after it.
     if layout != [STX, START, 0, 1] or pixel_mode != 0 or sorted(trailer) != sorted([END, checksum(counts)]):
-        raise SourceError("a spectrum arrived damaged; check the cable and its shielding")
+        raise SourceError(Why.SPECTRUM_DAMAGED())
     return Frame(integration_ms, counts)
 
 

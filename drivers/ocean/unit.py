@@ -10,6 +10,7 @@ import numpy as np
 from numpy.polynomial.polynomial import polyval
 
 from drivers.sources.source import SourceError
+from models.reasons import Why
 from models.spectrum import Floats
 
 EMULATED = "EMULATED-"  # how the serial number of an emulated unit begins
@@ -28,7 +29,7 @@ class UnitIdentity:
     def __post_init__(self) -> None:
         axis = self.axis_nm
         if len(axis) < 16 or not (np.isfinite(axis).all() and axis[0] > 0 and (np.diff(axis) > 0).all()):
-            raise SourceError("the spectrometer's wavelength calibration makes no sense; have its maker restore it")
+            raise SourceError(Why.BAD_CALIBRATION())
 
     @cached_property
     def fingerprint(self) -> str:

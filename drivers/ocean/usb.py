@@ -10,6 +10,7 @@ from typing import Any
 from config.sources import SeabreezeSettings
 from drivers.ocean.unit import STALE_SPECTRA, UnitIdentity, mean_counts
 from drivers.sources.source import SourceError
+from models.reasons import Why
 from models.spectrum import Floats
 
 OPENING_S = 15.0
@@ -57,10 +58,10 @@ class UsbSpectrometer:
             self._pipe.send((name, arguments, wait_s))
             if not self._pipe.poll(wait_s):
                 self._child.kill()
-                raise SourceError(f"the USB spectrometer hung for {wait_s:.0f} s; replug it if this goes on")
+                raise SourceError(Why.USB_HUNG(seconds=wait_s))
             answer = self._pipe.recv()
         except (OSError, EOFError) as error:
-            raise SourceError("the USB library crashed; replug the spectrometer if this goes on") from error
+            raise SourceError(Why.USB_CRASHED()) from error
         if isinstance(answer, SourceError):
             raise answer
         return answer

@@ -11,6 +11,7 @@ from config.sources import SeabreezeSettings
 from drivers.ocean.line import POWER_UP_BAUD
 from drivers.ocean.unit import UnitIdentity
 from drivers.sources.source import SourceError
+from models.reasons import Why
 from models.spectrum import Floats
 
 ORPHAN_GRACE_S = 5
@@ -47,8 +48,7 @@ class Device:
         wanted = [device for device in devices if settings.serial_number in (None, device.serial_number)]
         if len(wanted) != 1:
             found = ", ".join(device.serial_number for device in devices)
-            remedy = "set `serial_number` to one of them" if devices else "check the cable, udev rule and `backend`"
-            raise SourceError(f"USB spectrometers found: {found or 'none'}; {remedy}")
+            raise SourceError(Why.OTHER_USB_UNITS(instruments=found) if devices else Why.NO_USB_UNIT())
         from seabreeze.spectrometers import SeaBreezeError, Spectrometer
 
         self.unit = Spectrometer(wanted[0])
@@ -72,7 +72,7 @@ class Device:
         elif self._light_switch == "lamp-line" and self.unit.features["strobe_lamp"]:
             self.unit.f.strobe_lamp.enable_lamp(on)
         else:
-            raise SourceError(f'this spectrometer or backend has no {self._light_switch}; set light_switch = "hand"')
+            raise SourceError(Why.NO_LIGHT_SWITCH(switch=self._light_switch))
 
     def scan(self) -> Floats:
         counts: Floats = self.unit.intensities()
@@ -89,7 +89,7 @@ def serve(pipe: Connection, device: Device) -> None:
         except SourceError as error:
             pipe.send(error)
         except Exception as error:  # USB errors, ValueError and TypeError all escape: python-seabreeze issue 174
-            pipe.send(SourceError(f"the USB library failed: {error}; check the cable"))
+            pipe.send(SourceError(Why.USB_FAILED(text=str(error))))
         signal.alarm(0)
 
 

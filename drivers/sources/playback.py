@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NoReturn, TypeAlias
+from typing import TypeAlias
 
 from drivers.sources.source import (
     Action,
@@ -16,6 +16,7 @@ from drivers.sources.source import (
     SourceError,
     Waiting,
 )
+from models.reasons import Reason, Why
 
 LONGEST_WAIT_S = 0.1
 
@@ -28,10 +29,6 @@ class Recording:
     batch: str
     interval_s: float
     scans: Iterable[Scan]  # at least one, in order of time
-
-
-def refuse(action: Action) -> NoReturn:
-    raise SourceError(f"a rehearsal has no instrument for '{action}'; `elucut emulate` provides one to try it on")
 
 
 class Playback:
@@ -79,8 +76,8 @@ class Playback:
     def _own_time_s(self) -> float:
         return self._first_s + (self._clock() - self._began_at) * self._speed
 
-    def perform(self, action: Action) -> str:
-        refuse(action)
+    def perform(self, action: Action) -> Reason:
+        raise SourceError(Why.NO_INSTRUMENT())
 
     def close(self) -> None:
         """Nothing is held open."""

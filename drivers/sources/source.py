@@ -13,7 +13,11 @@ Clock: TypeAlias = Callable[[], float]
 
 
 class SourceError(Exception):
-    """The instrument failed or an action was refused. The message says what happened and what to do."""
+    """The instrument failed or an action was refused. The reason says what happened and what to do."""
+
+    def __init__(self, reason: Reason) -> None:
+        super().__init__(reason)
+        self.reason = reason
 
 
 class CheckFailed(SourceError):
@@ -95,7 +99,7 @@ class Source(Protocol):
     def read(self) -> Delivery:
         """The next delivery, within 0.2 s or one acquisition's deadline. After a SourceError, just call again."""
 
-    def perform(self, action: Action) -> str:
+    def perform(self, action: Action) -> Reason:
         """Carry out an operator's request and say what came of it, or raise SourceError."""
 
     def close(self) -> None: ...

@@ -7,8 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from drivers.sources.playback import LONGEST_WAIT_S, Recording, refuse
-from drivers.sources.source import Action, Delivery, Scan, Waiting
+from drivers.sources.playback import LONGEST_WAIT_S, Recording
+from drivers.sources.source import Action, Delivery, Scan, SourceError, Waiting
+from models.reasons import Reason, Why
 from models.spectrum import Spectrum
 
 DITHER = 1e-5  # AU: liquid that stands in the cell must not read as a frozen detector
@@ -55,8 +56,8 @@ class WiredPlayback:
             absorbance = (1 - share) * before.spectrum.absorbance + share * after.spectrum.absorbance
         return replace(after.spectrum, absorbance=absorbance + self._random.normal(0, DITHER, len(absorbance)))
 
-    def perform(self, action: Action) -> str:
-        refuse(action)
+    def perform(self, action: Action) -> Reason:
+        raise SourceError(Why.NO_INSTRUMENT())
 
     def close(self) -> None:
         """Nothing is held open."""

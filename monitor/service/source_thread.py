@@ -60,7 +60,7 @@ class SourceThread:
             except SourceError as error:
                 if not self.failure:
                     log.warning("source failed", why=str(error))
-                self._failure, self._failed_at_s = Why.QUOTED(text=str(error)), time.monotonic()
+                self._failure, self._failed_at_s = error.reason, time.monotonic()
                 self._stopping.wait(PAUSE_AFTER_FAILURE_S)
             except Exception as error:  # a driver's bug must leave the service blind and saying so, not dead
                 self._post(crashed(error))
@@ -75,10 +75,10 @@ class SourceThread:
         self._source.close()
 
     def _perform(self, order: Order) -> None:
-        done = JobDone(order, False, Why.QUOTED(text="the driver failed; see the log"))
+        done = JobDone(order, False, Why.DRIVER_FAILED())
         try:
-            done = JobDone(order, True, Why.QUOTED(text=self._source.perform(Action(order.command.action))))
+            done = JobDone(order, True, self._source.perform(Action(order.command.action)))
         except SourceError as error:
-            done = JobDone(order, False, Why.QUOTED(text=str(error)), check_failed=isinstance(error, CheckFailed))
+            done = JobDone(order, False, error.reason, check_failed=isinstance(error, CheckFailed))
         finally:
             self._post(done)

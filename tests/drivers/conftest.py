@@ -24,7 +24,7 @@ class Rig:
 
     def perform(self, action, cell):
         self.bench.fill(cell)
-        return self.source.perform(action)
+        return str(self.source.perform(action))
 
     def zero(self):
         self.perform(Action.DARK, Cell.DARK)

@@ -14,7 +14,7 @@ from drivers.sources.folder.exports import Delivered, Export, Stamp, read_export
 from drivers.sources.folder.names import ExportName, is_blank, read_name
 from drivers.sources.source import Action, Clock, Delivery, Notice, Scan, SourceError, Waiting
 from models.errors import InputError, listed
-from models.reasons import Why
+from models.reasons import Reason, Why
 
 HISTORY_S = 3600  # when the folder is first seen with files, those older than this belong to earlier work
 COPIED_FILES, COPIED_WITHIN_S = 6, 1.0  # no spectrometer saves so many samples so quickly
@@ -68,15 +68,14 @@ class FolderSource:
             time.sleep(_NAP_S)
         return delivery or Waiting(self._clock())
 
-    def perform(self, action: Action) -> str:
-        raise SourceError(f"The folder source cannot do '{action}': use the spectrometer's own program.")
+    def perform(self, action: Action) -> Reason:
+        raise SourceError(Why.NO_INSTRUMENT())
 
     def close(self) -> None:
         """Nothing is held open, and a delivery that no read has followed will be made again."""
 
     def _unusable(self, path: object, why: object) -> SourceError:
-        remedy = "Check that it is there, is mounted and may be used by the service."
-        return SourceError(f"Cannot use {path or self._settings.path}: {why}. {remedy}")
+        return SourceError(Why.FOLDER_UNUSABLE(folder=str(path or self._settings.path), text=str(why)))
 
     def _recall(self) -> Delivered:
         nothing = Delivered(folder=str(self._settings.path.absolute()))
@@ -170,7 +169,10 @@ class FolderSource:
         except InputError as error:
             if isinstance(error.__cause__, OSError):
                 return self._try_later(name, sighting, error.__cause__)
-            delivery, doubtful = Notice(self._clock(), Why.QUOTED(text=_printable(str(error))), True), True
+            delivery, doubtful = (
+                Notice(self._clock(), Why.UNUSABLE_FILE(file=shown, text=_printable(str(error))), True),
+                True,
+            )
         if doubtful and self._waited(sighting) < _LONGEST_WAIT and not self._overtaken(sighting):
             self._resume_s = self._clock() + self._settings.settle_s
             return None

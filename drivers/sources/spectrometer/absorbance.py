@@ -67,7 +67,7 @@ def check_dark(counts: Floats, identity: UnitIdentity) -> None:
     """Light gives the counts a shape, or else floods them all; a dark current lifts all pixels a little and alike."""
     dim, typical, bright = np.quantile(counts / identity.max_count, [0.05, 0.5, 0.95])
     if bright - dim > LIGHT_IN_THE_DARK or typical > HIGHEST_DARK:
-        raise SourceError("this is not dark: light reaches the detector; block it and ask again")
+        raise SourceError(Why.NOT_DARK())
 
 
 def blank_light(first: Floats, second: Floats, dark: Floats, identity: UnitIdentity) -> Floats:
@@ -76,17 +76,16 @@ def blank_light(first: Floats, second: Floats, dark: Floats, identity: UnitIdent
     clipped = np.maximum(first, second) >= CLIPPING * identity.max_count
     usable = ~clipped & (counts - dark >= ENOUGH_FOR_A_BLANK * identity.max_count)
     if clipped.mean() > 0.01:
-        raise SourceError("the blank clips the detector; dim the light, or shorten or remove `integration_ms`")
+        raise SourceError(Why.BLANK_CLIPS())
     if usable[ultraviolet(identity.axis_nm)].mean() < 0.5:
-        raise SourceError("too little light for a blank; check the lamp, the shutter and that the cell holds solvent")
+        raise SourceError(Why.BLANK_TOO_DIM())
     if np.array_equal(first, second):
-        raise SourceError("the detector is frozen: two scans were identical; cycle its power")
+        raise SourceError(Why.BLANK_FROZEN())
     if np.mean(counts == counts.max()) > 0.02:
-        remedy = "set a shorter `integration_ms` or, for a serial driver, that as `max_count`"
-        raise SourceError(f"the detector saturates early, at {counts.max():.0f} counts; {remedy}")
+        raise SourceError(Why.SATURATES_EARLY(counts=float(counts.max())))
     change = np.where(usable, first - second, 0) / np.maximum(counts - dark, 1) / np.log(10)
     if abs(_banded(change)).max() > UNSTEADY_AU:
-        raise SourceError("the blank is not steady; let the lamp warm up, flush out any bubbles and ask again")
+        raise SourceError(Why.BLANK_UNSTEADY())
     return np.where(usable, identity.linear(counts - dark), np.nan)
 
 
@@ -96,10 +95,7 @@ def check_blank(new: Blank, last: Blank) -> None:
     ageing = AGEING_AU_PER_S * last.age_s
     clearest = max(np.quantile(loss, 0.25), 0)  # a gain means only that the last one was worse
     if clearest > CLOUDY_AU + ageing or loss.max() - clearest > COLOURED_AU + ageing:
-        raise SourceError(
-            f"this is not blank: it absorbs up to {loss.max():.2f} AU more than the last one; flush the cell with "
-            "solvent and ask again, or send lamp-changed if the lamp, cell or solvent is a different one"
-        )
+        raise SourceError(Why.NOT_BLANK(more_au=float(loss.max())))
 
 
 def _banded(values: Floats) -> Floats:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from config.sources import InstrumentSettings
 from drivers.ocean.unit import STALE_SPECTRA, Spectrometer, UnitIdentity
 from drivers.sources.source import Clock, SourceError
+from models.reasons import Why
 from models.spectrum import Floats
 
 BACKOFF_S = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0)  # the last is kept short, since a cut may be waiting
@@ -38,14 +39,11 @@ class Connection:
         self._unit = self._connect()
         self._integration_us = self._light_on = None
         if self.emulated not in (None, self._unit.identity.emulated):
-            found, held = ("a real unit", "rehearsals") if self.emulated else ("an emulator", "real batches")
-            raise SourceError(
-                f"this is {found}, but the state folder is for {held}; start again with another state_dir"
-            )
+            raise SourceError(Why.REAL_UNIT_IN_REHEARSAL() if self.emulated else Why.EMULATOR_IN_PLANT())
         before, self._fingerprint = self._fingerprint, self._unit.identity.fingerprint
         # Calibrations may travel without a checksum, so a new one is believed once it has been read twice.
         if before not in (None, self._fingerprint):
-            raise SourceError("the spectrometer's serial number or calibration has changed; reading it again")
+            raise SourceError(Why.UNIT_CHANGED())
         return self._unit
 
     def identity(self) -> UnitIdentity:
@@ -66,7 +64,7 @@ class Connection:
             counts = unit.counts(scans)
             pixels = len(unit.identity.wavelengths_nm)
             if len(counts) != pixels:  # python-seabreeze issue 272
-                raise SourceError(f"the spectrometer sent {len(counts)} values for its {pixels} pixels")
+                raise SourceError(Why.WRONG_PIXELS(values=len(counts), pixels=pixels))
         self._failures = 0
         return counts
 

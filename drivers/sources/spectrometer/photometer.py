@@ -79,8 +79,13 @@ class Photometer:
             return identity.shortest_us, int(np.clip(fitting_us, identity.shortest_us, identity.longest_us))
         fixed_us = round(1000 * self._settings.integration_ms)
         if not identity.shortest_us <= fixed_us <= identity.longest_us:
-            limits = f"{identity.shortest_us / 1000:g} to {identity.longest_us / 1000:g}"
-            raise SourceError(f"integration_ms is {self._settings.integration_ms:g}; this spectrometer takes {limits}")
+            raise SourceError(
+                Why.EXPOSURE_OUT_OF_RANGE(
+                    integration_ms=self._settings.integration_ms,
+                    shortest_ms=identity.shortest_us / 1000,
+                    longest_ms=identity.longest_us / 1000,
+                )
+            )
         return fixed_us, fixed_us
 
     def _first_try_us(self, identity: UnitIdentity) -> int:
@@ -103,19 +108,19 @@ class Photometer:
                 break
         return integration_us, level
 
-    def take_dark(self) -> str:
+    def take_dark(self) -> Reason:
         identity, setup, blank = self._connection.identity(), self._setup(), self.blank.value
         in_use_us = [blank.integration_us] if blank and blank.setup == setup else []
         times_us = tuple(sorted({*self.integration_range_us(identity), *in_use_us}))
         counts = [self._connection.counts(us, self._settings.average, light_on=False, fresh=True) for us in times_us]
         absorbance.check_dark(counts[-1], identity)
-        unsaved = self.dark.keep(Dark(setup, time.time(), times_us, np.array(counts)))
-        return f"dark taken, at {np.median(counts[0]):.0f} counts{unsaved}"
+        dark = Dark(setup, time.time(), times_us, np.array(counts))
+        return self.dark.keep(dark, Why.DARK_TAKEN(counts=float(np.median(counts[0]))))
 
-    def take_blank(self) -> str:
+    def take_blank(self) -> Reason:
         identity, setup, dark = self._connection.identity(), self._setup(), self.dark.value
         if not dark or dark.setup != setup:
-            raise SourceError(f"{str(self.lacks()).partition(';')[0]}; take a dark first")
+            raise SourceError(Why.DARK_FIRST())
         integration_us, level = self.find_exposure(dark)
         first, second = (self._connection.counts(integration_us, self._settings.average) for _ in range(2))
         light = absorbance.blank_light(first, second, dark.at(integration_us), identity)
@@ -126,47 +131,42 @@ class Photometer:
         if last:
             absorbance.check_blank(blank, last)
         self._clearness.clear()
-        unsaved = self.blank.keep(blank)
-        return (
-            f"blank taken at {integration_us / 1000:.3g} ms, filling {level:.0%} of the detector, "
-            f"with the lamp at {self.lamp_fraction:.0%} of its baseline{unsaved}"
+        lamp = blank.lamp_output / blank.lamp_baseline
+        return self.blank.keep(
+            blank, Why.BLANK_TAKEN(integration_ms=integration_us / 1000, level=float(level), lamp=lamp)
         )
 
-    def forget_lamp(self) -> str:
+    def forget_lamp(self) -> Reason:
         try:
             self.blank.void()
             self.dark.void()
         except OSError as error:
-            raise SourceError(
-                f"cannot remove {error.filename}: {error.strerror}; put that right and ask again"
-            ) from error
-        return "dark and blank are void; let the lamp warm up and take both, which sets its new baseline"
+            raise SourceError(Why.CANNOT_REMOVE(file=str(error.filename), text=str(error.strerror))) from error
+        return Why.LAMP_CHANGED()
 
     def _measure_standard(self) -> Floats:
         spectrum = self.measure(fresh=True)
         if spectrum.fault:
-            raise SourceError(str(spectrum.reason))
+            raise SourceError(spectrum.reason or Why.NO_LIGHT())
         return standard.trusted_part(spectrum.absorbance)
 
-    def store_standard(self) -> str:
-        return "check standard stored" + self.standard.keep(
-            Standard(self._setup(), time.time(), self._measure_standard(), self._connection.identity().axis_nm)
-        )
+    def store_standard(self) -> Reason:
+        measured = Standard(self._setup(), time.time(), self._measure_standard(), self._connection.identity().axis_nm)
+        return self.standard.keep(measured, Why.STANDARD_STORED())
 
-    def check_standard(self) -> str:
+    def check_standard(self) -> Reason:
         stored, identity = self.standard.value, self._connection.identity()
         same_unit = stored and stored.setup.instrument == identity.fingerprint
         if not stored or (stored.axis_nm is None and not same_unit):
-            raise SourceError("no check standard is stored for this spectrometer; send store-standard first")
+            raise SourceError(Why.NO_STANDARD())
         axis_nm = identity.axis_nm
         expected = np.interp(
             axis_nm, axis_nm if stored.axis_nm is None else stored.axis_nm, stored.absorbance, np.nan, np.nan
         )
         found = standard.compare(axis_nm, self._measure_standard(), expected)
-        against = "" if same_unit else f" against spectrometer {stored.setup.instrument.rpartition(' ')[0]}"
-        if found.problems:
-            remedy = (
-                "; ".join(found.problems) if same_unit else "adapt the model to this one, then store the standard anew"
-            )
-            raise CheckFailed(f"check standard failed with {found}{against}: {remedy}")
-        return f"check standard passed with {found}{against}"
+        figures = found.figures
+        if not same_unit:
+            figures = Why.AGAINST_UNIT(figures=figures, instrument=stored.setup.instrument.rpartition(" ")[0])
+        if problem := found.problem:
+            raise CheckFailed(Why.STANDARD_FAILED(figures=figures, cause=problem if same_unit else Why.ADAPT_TO_UNIT()))
+        return Why.STANDARD_PASSED(figures=figures)

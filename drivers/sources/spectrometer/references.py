@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
 
 from drivers.durable import save
+from models.reasons import Reason, Why
 from models.spectrum import Floats
 
 Stored = TypeVar("Stored")
@@ -68,7 +69,7 @@ class Kept(Generic[Stored]):
 
     def __init__(self, path: Path, kind: type[Stored]) -> None:
         self.value: Stored | None = None
-        self.trouble = ""
+        self.trouble: Reason | None = None
         self._path = path
         self._json = TypeAdapter(kind)
         try:
@@ -76,18 +77,18 @@ class Kept(Generic[Stored]):
         except FileNotFoundError:
             pass
         except (OSError, ValueError, TypeError):
-            self.trouble = f"{path} cannot be read, so the {path.stem} must be taken again"
+            self.trouble = Why.REFERENCE_UNREADABLE(file=str(path), reference=path.stem)
 
-    def keep(self, value: Stored) -> str:
-        """Return a warning to append to the operator's answer, if the record could not be written."""
+    def keep(self, value: Stored, answer: Reason) -> Reason:
+        """Gives the answer for the operator, with a warning if the record could not be written."""
         self.value = value
         try:
             save(self._path, self._json.dump_json(value).decode())
         except OSError as error:
             with suppress(OSError):  # an older record must not come back; removing works even on a full disk
                 self._path.unlink()
-            return f"; it is in use but could not be saved ({error.strerror}), so take it again after a restart"
-        return ""
+            return Why.REFERENCE_UNSAVED(cause=answer, text=str(error.strerror))
+        return answer
 
     def void(self) -> None:
         self.value = None

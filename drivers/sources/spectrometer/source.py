@@ -9,7 +9,7 @@ from drivers.sources.playback import LONGEST_WAIT_S
 from drivers.sources.source import Action, Clock, Delivery, Notice, Scan, Waiting
 from drivers.sources.spectrometer.connection import Connection
 from drivers.sources.spectrometer.photometer import Photometer
-from models.reasons import Reason, Why
+from models.reasons import Reason
 from models.spectrum import Fault
 
 
@@ -32,7 +32,7 @@ class InstrumentSource:
 
     def read(self) -> Delivery:
         if self._troubles:
-            return Notice(self._clock(), Why.QUOTED(text=self._troubles.pop()), needs_attention=True)
+            return Notice(self._clock(), self._troubles.pop(), needs_attention=True)
         wait_s = max(self._due_at, self.connection.retry_at) - self._clock()
         if wait_s > 0:
             time.sleep(min(wait_s, LONGEST_WAIT_S))
@@ -57,7 +57,7 @@ class InstrumentSource:
             instrument=serial_number,
         )
 
-    def perform(self, action: Action) -> str:
+    def perform(self, action: Action) -> Reason:
         done = {
             Action.DARK: self.photometer.take_dark,
             Action.BLANK: self.photometer.take_blank,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drivers.sources.source import CheckFailed, SourceError
+from models.reasons import Reason, Why
 from models.spectrum import Floats
 
 SHIFTS_NM = np.arange(-100, 101) / 20
@@ -21,25 +22,22 @@ class Comparison:
     response: float
 
     @property
-    def problems(self) -> list[str]:
-        checks = {
-            "the wavelength axis has shifted, so have it recalibrated": abs(self.shift_nm) > ALLOWED_SHIFT_NM,
-            "the response has changed, so check cell, dilution and blank": abs(self.response - 1) > ALLOWED_RESPONSE,
-        }
-        return [problem for problem, found in checks.items() if found]
+    def problem(self) -> Reason | None:
+        shifted = Why.AXIS_SHIFTED() if abs(self.shift_nm) > ALLOWED_SHIFT_NM else None
+        changed = Why.RESPONSE_CHANGED() if abs(self.response - 1) > ALLOWED_RESPONSE else None
+        return Why.BOTH(cause=shifted, also=changed) if shifted and changed else shifted or changed
 
-    def __str__(self) -> str:
-        return (
-            f"axis {self.shift_nm:+.2f} nm (limit {ALLOWED_SHIFT_NM:g}), "
-            f"response {100 * (self.response - 1):+.1f} % (limit {100 * ALLOWED_RESPONSE:g})"
-        )
+    @property
+    def figures(self) -> Reason:
+        limits = {"limit_nm": ALLOWED_SHIFT_NM, "limit_percent": 100 * ALLOWED_RESPONSE}
+        return Why.STANDARD_FIGURES(shift_nm=self.shift_nm, percent=100 * (self.response - 1), **limits)
 
 
 def trusted_part(absorbance: Floats) -> Floats:
     """NaN where the standard cannot be measured well. Raise if the rest has no bands to recognise it by."""
     trusted = abs(absorbance) < MOST_ABSORBANCE_AU
     if trusted.mean() < 0.25 or np.ptp(np.quantile(absorbance[trusted], [0.02, 0.98])) < LEAST_CONTRAST_AU:
-        raise SourceError(f"the cell holds no usable standard, which needs bands of 0.1 to {MOST_ABSORBANCE_AU:g} AU")
+        raise SourceError(Why.UNUSABLE_STANDARD(most_au=MOST_ABSORBANCE_AU))
     return np.where(trusted, absorbance, np.nan)
 
 
@@ -55,4 +53,4 @@ def compare(axis_nm: Floats, measured: Floats, stored: Floats) -> Comparison:
         best = misfits.argmin()
         if misfits[best] < ALLOWED_MISFIT * measured.std():
             return Comparison(float(SHIFTS_NM[best]), float(responses[best]))
-    raise CheckFailed("this is not the standard that was stored, or the axis is more than 5 nm out")
+    raise CheckFailed(Why.OTHER_STANDARD())

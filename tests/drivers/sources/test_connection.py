@@ -15,6 +15,7 @@ from drivers.sources.registry import inspect_source, open_source, source_axis
 from drivers.sources.simulator.column import band_spectrum
 from drivers.sources.source import SourceError
 from drivers.sources.spectrometer.connection import Connection
+from models.reasons import Why
 
 SERIAL = ["ocean-obp", "ocean-rs232"]
 
@@ -66,7 +67,7 @@ def test_a_unit_left_at_another_baud_rate_is_found(rig, driver):
 
 def test_attempts_to_reconnect_slow_down_to_a_limit():
     def absent():
-        raise SourceError("absent")
+        raise SourceError(Why.NO_USB_UNIT())
 
     connection = Connection(absent, OceanObpSettings(port="nowhere"), clock=lambda: 0.0)
     waits_s = []

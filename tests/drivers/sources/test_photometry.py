@@ -104,7 +104,7 @@ def test_a_first_blank_with_product_in_it_is_found_out_and_can_be_replaced(rig):
     rig.source.perform(Action.BLANK)
     rig.bench.fill(Cell.BLANK)
     assert "clearer than the blank" in str(rig.scan().spectrum.reason)
-    assert "100% of its baseline" in rig.source.perform(Action.BLANK)
+    assert "100% of its baseline" in str(rig.source.perform(Action.BLANK))
 
 
 @pytest.mark.parametrize(("integration_ms", "why"), [(60, "clips"), (0.05, "too little light"), (0.001, "takes 0.01")])
@@ -158,7 +158,7 @@ def test_the_check_standard_shows_a_shifted_axis_and_a_changed_response(rig):
         rig.perform(Action.STORE_STANDARD, Cell.BLANK)
     rig.perform(Action.STORE_STANDARD, Cell.STANDARD)
     rig.restart()
-    assert "passed" in rig.source.perform(Action.CHECK_STANDARD)
+    assert "passed" in str(rig.source.perform(Action.CHECK_STANDARD))
 
     rig.bench.path = 0.9
     with pytest.raises(SourceError, match=r"response -(9\.\d|10\.\d) %.*: the response has changed"):

@@ -67,7 +67,7 @@ def test_the_emulate_command_prints_settings_that_reach_it_and_obeys_typed_words
             with closing(open_source(settings, tmp_path, time.monotonic)) as source:
                 for action in (Action.DARK, Action.BLANK):
                     type_in(action, f"cell: {action}")
-                    assert source.perform(action).startswith(f"{action} taken")
+                    assert source.perform(action).code == f"{action}_taken"
             type_in("elute", "S101")
         finally:
             emulator.terminate()

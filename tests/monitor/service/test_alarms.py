@@ -2,6 +2,7 @@ import time
 from itertools import pairwise
 
 from drivers.sources.source import SourceError
+from models.reasons import Why
 from monitor.service.source_thread import SourceThread
 from tests.plant import until
 
@@ -38,7 +39,7 @@ def test_a_source_that_fails_at_once_is_not_retried_in_a_busy_loop():
     class Gone:
         def read(self):
             tried_s.append(time.monotonic())
-            raise SourceError("the folder has gone")
+            raise SourceError(Why.QUOTED(text="the folder has gone"))
 
         def close(self):
             pass
