@@ -144,6 +144,12 @@ class Settings(Section):
             raise ValueError("the plant's step starts each batch: remove arm_on_start")
         return self
 
+    @model_validator(mode="after")
+    def _knows_who_writes(self) -> Self:
+        if self.signals and self.signals.route == "opcua" and self.opcua and not self.opcua.username:
+            raise ValueError("only a named user may write signals by opcua: set username and password_file in [opcua]")
+        return self
+
 
 class _CutOnly(Section):
     """Replaying needs no instrument or broker, so it reads [cut] and ignores the other sections."""

@@ -337,3 +337,4 @@ class Why(Enum):
     BROKER_AWAY = "{address}: {text}"
     BROKER_SILENT = "the broker does not answer"
     BROKER_FORBIDS = "the broker does not let this service use {topic}: check its ACL and quotas"
+    OPCUA_FAILING = "the OPC UA server is being restarted: {text}"

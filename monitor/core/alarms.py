@@ -168,6 +168,12 @@ ALARMS = {
         "Work the valve from the page until the broker and the network are back.",
         raise_after_s=5,
     ),
+    "opcua_failing": Definition(
+        "high",
+        Health.FAILURE,
+        "The OPC UA server is down, so its clients get no decisions.",
+        "It restarts by itself. If this lasts, work the valve from the page and mend what the detail names.",
+    ),
     "journal_failing": Definition(
         "high",
         Health.MAINTENANCE_REQUIRED,
