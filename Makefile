@@ -1,12 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OPCUA_CLIENT := tests/monitor/outputs/opcua/client
 
 .PHONY: demo test lint bench
 
 demo: .venv/has-product
 	$(BIN)/elucut demo
 
-test: .venv/has-dev
+# Without npm, the tests that need an OPC UA client skip.
+test: .venv/has-dev $(if $(shell command -v npm),$(OPCUA_CLIENT)/node_modules)
 	$(BIN)/pytest -n auto --dist loadfile
 
 lint: .venv/has-dev
@@ -31,4 +33,8 @@ $(BIN)/pip:
 
 .venv/has-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@
+
+$(OPCUA_CLIENT)/node_modules: $(OPCUA_CLIENT)/package-lock.json
+	cd $(OPCUA_CLIENT) && npm ci --no-audit --no-fund --loglevel=error
 	@touch $@
