@@ -23,7 +23,6 @@ from monitor.outputs.opcua.messages import Refused, Report, Setup, Written
 from monitor.outputs.opcua.nodes import Column
 
 MOST_NODES = 200  # in one request, and in one subscription
-MOST_REFERENCES = 100  # of one node, in one answer
 MOST_SUBSCRIPTIONS = 10
 FASTEST_MS = 20.0  # between a subscription's messages
 WRONG_PASSWORD_S = 1.0
@@ -95,9 +94,6 @@ class Session(InternalSession):
 
     async def browse(self, params: ua.BrowseParameters) -> list[ua.BrowseResult]:
         _limit(params.NodesToBrowse)
-        # Some standard nodes have thousands of references, and every other client waits while they are encoded.
-        page = min(params.RequestedMaxReferencesPerNode or MOST_REFERENCES, MOST_REFERENCES)
-        params.RequestedMaxReferencesPerNode = page
         return await super().browse(params)
 
     async def write(self, params: ua.WriteParameters) -> list[ua.StatusCode]:

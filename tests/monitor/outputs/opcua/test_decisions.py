@@ -12,9 +12,11 @@ from monitor.embedded_broker import free_port
 from monitor.journal.checkpoint import Cursor
 from monitor.outputs.opcua.nodes import INPUTS, OUTPUTS
 from monitor.outputs.opcua.output import OpcuaOutput
+from monitor.outputs.plc_values import STATES
 from tests.monitor.outputs.opcua.stock import node
 from tests.plant import until
 
+PLAYBACK = {"driver": "simulator", "speed": 3000, "batches": 1000}
 # A signal's handler runs in the main thread, which is the loop. Every other thread lives on.
 STALL = """
 import signal, time
@@ -103,21 +105,20 @@ def test_a_killed_service_takes_back_its_decision_and_its_server(collecting, con
 
 
 def test_a_rehearsal_commands_nothing_unless_asked_to(service, connect):
-    playback = service(source={"driver": "simulator", "speed": 3000}, opcua={"port": free_port()})
+    playback = service(source=PLAYBACK, opcua={"port": free_port()})
     connect(playback.start()).begin().wait(state_text="collecting", collect=False, valid=False, reason=51)
 
 
 def test_one_read_is_of_one_moment(service, connect):
-    playback = service(source={"driver": "simulator", "speed": 3000}, opcua={"port": free_port(), "rehearsal": True})
+    playback = service(source=PLAYBACK, opcua={"port": free_port(), "rehearsal": True})
     client, seen = connect(playback.start()).begin(), set()
 
-    def is_over():
+    def has_seen_a_pool():
         seen.add(tuple(client.values("collect", "state", "state_text").values()))
-        return (False, 5, "finished") in seen
+        return {"armed", "collecting", "finished"} <= {text for *_, text in seen}
 
-    until(is_over, lambda: f"the finish, after {seen}")
-    states = {(False, 1, "idle"), (False, 2, "armed"), (False, 4, "closing"), (False, 5, "finished")}
-    assert seen - states == {(True, 3, "collecting")}
+    until(has_seen_a_pool, lambda: f"a whole pool, after {seen}")
+    assert seen == {(text == "collecting", STATES.index(text), text) for *_, text in seen}
 
 
 def test_a_server_that_hangs_is_replaced_once_its_port_is_free(recorder, connect, cleanup, monkeypatch):
