@@ -19,6 +19,7 @@ TOPICS = (
     "explore",
     "service",
     "modbus",
+    "opcua",
     "journal",
     "watch",
 )
