@@ -256,9 +256,10 @@ class Why(Enum):
     # The plant's signals
     PLC_AWAITED = "waiting for the PLC's heartbeat"
     PLC_SILENT = "the PLC's heartbeat has not changed for {seconds:g} s, so the plant's state is unknown"
-    SIGNAL_MISSING = "the PLC has not told {signal} since its heartbeat began"
+    SIGNAL_MISSING = "the PLC has not told {signal} since the link was made"
     SIGNAL_RETAINED = "{signal} came from a retained message, which may be of any age"
     SIGNAL_OUT_OF_RANGE = "{signal} is {value}, which is out of range"
+    SIGNAL_MARKED_BAD = "{signal} has the status {status}"
     STEP_IS = "the plant's step is {step}"
     PUMP_RUNS = "the plant's pump is running"
     PUMP_STANDS = "the plant's pump has stopped"

@@ -11,6 +11,7 @@ from config.plant import ModbusSettings
 from config.settings import Settings
 from drivers.sources.finding import Finding
 from models.errors import InputError
+from monitor.outputs import opcua
 from monitor.outputs.listening import listen
 from monitor.outputs.snapshot import plant_in_words
 from monitor.simulated_plc import connect, read_registers
@@ -21,6 +22,11 @@ def inspect_links(settings: Settings, status: Mapping[str, Any] | None) -> Itera
     route = settings.signals.route if settings.signals else None
     if modbus := settings.modbus:
         yield "modbus", _read_modbus(modbus) if status else _offer_modbus(modbus, takes_signals=route == "modbus")
+    if settings.opcua:
+        try:
+            yield "opcua", Finding(True, (opcua.check_running if status else opcua.check_stopped)(settings))
+        except InputError as error:
+            yield "opcua", Finding(False, str(error))
     if route and not status:
         yield "signals", Finding(True, f"by {route}; check again while the service runs, to see what the PLC tells")
     elif route and status:

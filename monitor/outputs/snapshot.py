@@ -32,9 +32,13 @@ class Snapshot:
         return time.monotonic() - self.taken_s < FRESH_S
 
     @property
+    def expires_s(self) -> float:
+        """When its decision may no longer be obeyed, which is never later than over MQTT."""
+        return self.taken_s + min(FRESH_S, self.state.settings.mqtt.expiry_s)
+
+    @property
     def expired(self) -> bool:
-        """Whether its decision may no longer be obeyed, which is never later than over MQTT."""
-        return time.monotonic() - self.taken_s >= min(FRESH_S, self.state.settings.mqtt.expiry_s)
+        return time.monotonic() >= self.expires_s
 
     @property
     def reading(self) -> Reading | None:

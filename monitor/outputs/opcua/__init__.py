@@ -44,4 +44,4 @@ def check_running(settings: "Settings") -> str:
 
 def _require_extra() -> None:
     if not find_spec("asyncua"):
-        raise InputError("[opcua] needs the opcua extra: pip install 'elucut[opcua]'")
+        raise InputError("[opcua] needs the opcua extra: in elucut's folder, run pip install '.[opcua]'")

@@ -99,7 +99,7 @@ class Column:
         kind, variant, status = INPUTS[signal][0], write.Value.Value or ua.Variant(), write.Value.StatusCode
         if status and not status.is_good():
             await self._show(signal, None, status)
-            return Why.SIGNAL_OUT_OF_RANGE(signal=signal.value, value=f"marked {status.name}"), GOOD
+            return Why.SIGNAL_MARKED_BAD(signal=signal.value, status=status.name), GOOD
         value = None if write.IndexRange else _plain(variant, kind)
         if value is None:
             await self._show(signal, None, MISMATCH)

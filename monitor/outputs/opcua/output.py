@@ -17,7 +17,7 @@ from monitor.outputs.opcua.messages import Failed, Outlook, Refused, Serving, Se
 from monitor.outputs.opcua.process import ServerProcess
 from monitor.outputs.plc_values import STALLED, plc_decision, plc_values
 from monitor.outputs.signal_board import SignalBoard
-from monitor.outputs.snapshot import FRESH_S, Snapshot
+from monitor.outputs.snapshot import Snapshot
 
 STARTING_S = 40  # enough for a small computer that is still booting
 SILENT_S = 4
@@ -111,5 +111,4 @@ def _outlook(snapshot: Snapshot, commands_in_rehearsal: bool) -> Outlook:
         words = {"state_text": decision.state, "reason_text": str(decision.reason)}
         return asdict(plc_values(snapshot, decision)) | words
 
-    expires_s = snapshot.taken_s + min(FRESH_S, snapshot.state.settings.mqtt.expiry_s)
-    return Outlook(values(plc_decision(snapshot, commands_in_rehearsal)), expires_s, values(STALLED))
+    return Outlook(values(plc_decision(snapshot, commands_in_rehearsal)), snapshot.expires_s, values(STALLED))

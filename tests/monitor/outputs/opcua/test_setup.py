@@ -46,7 +46,7 @@ def test_a_mistake_in_the_settings_is_named_without_repeating_a_secret(recorder,
 
 def test_a_missing_extra_is_named(recorder, monkeypatch):
     monkeypatch.setitem(sys.modules, "asyncua", None)
-    with pytest.raises(InputError, match=r"pip install 'elucut\[opcua\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[opcua\]'"):
         check_stopped(load_settings(recorder(opcua={}).config))
 
 
