@@ -14,6 +14,7 @@ from config.plant import ModbusSettings, SignalSettings
 from config.sources import SourceSettings
 from models.cut import CutRules
 from models.errors import InputError
+from models.language import Language
 from models.optics import Optics
 
 MAX_SETTINGS_BYTES = 100_000
@@ -99,6 +100,7 @@ class Settings(Section):
     model: RelativePath | None = None
     state_dir: Annotated[RelativePath, Field(validate_default=True)] = Path("state")
     arm_on_start: bool = False
+    language: Language = "en"
     source: SourceSettings
     optics: Optics | None = None
     cut: Cut | None = None
@@ -108,11 +110,6 @@ class Settings(Section):
     signals: SignalSettings | None = None
     http: HttpSettings = HttpSettings()
     alarms: AlarmSettings = AlarmSettings()
-
-    @property
-    def plays_itself(self) -> bool:
-        """Whether the source starts and ends its own batches. A wired rehearsal waits for the plant instead."""
-        return self.source.playback and not self.signals
 
     @property
     def outputs(self) -> list[str]:

@@ -62,7 +62,7 @@ class PlaybackSettings(Section):
 class SimulatorSettings(PlaybackSettings):
     driver: Literal["simulator"] = "simulator"
     seed: int = Field(101, ge=0)  # well clear of the batches that `elucut simulate` writes for training
-    batches: int = Field(1, ge=1, le=10_000)
+    batches: int = Field(1, ge=0, le=10_000)  # that it starts by itself; with 0 it waits for an operator
     interval_s: float = Field(20.0, ge=0.1, le=1800)
     faults: tuple[TimedMishap, ...] = ()
     drift: float = Field(0.0, ge=0, le=MAX_DRIFT)

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 from config.fields import Guarded, RelativePath, Section
 from config.settings import TOPIC_LEVEL, HttpSettings, MqttSettings
 from models.errors import InputError
+from models.language import Language
 
 MOST_COLUMNS = 1000
 MOST_RECIPIENTS = 20
@@ -54,6 +55,7 @@ class PageSettings(HttpSettings):
 class WatchSettings(Section):
     columns: Names = ()  # that must be there; any other is watched once it has been heard
     retired: Names = ()
+    language: Language = "en"
     repeat_min: float = Field(10, gt=0, le=1440)
     settle_s: float = Field(30, ge=0, le=3600)
     rejoin_s: float = Field(20, ge=1, le=3600)

@@ -33,6 +33,11 @@ def speaking(language: Language) -> Iterator[None]:
         _spoken.reset(token)
 
 
+def speak(language: Language) -> None:
+    """For the rest of this thread's life, or until it is told another."""
+    _spoken.set(language)
+
+
 def spoken() -> Language:
     return _spoken.get()
 

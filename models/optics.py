@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from models.errors import InputError
+from models.language import term, tr
 
 
 @dataclass(frozen=True)
@@ -20,5 +21,7 @@ class Optics:
             )
 
     def __str__(self) -> str:
-        eluent = "neat" if self.dilution == 1 else f"diluted 1:{self.dilution:g}"
-        return f"{self.sampling}, {self.path_mm:g} mm path, {eluent}"
+        eluent = tr("neat") if self.dilution == 1 else tr("diluted 1:{dilution:g}", dilution=self.dilution)
+        return tr(
+            "{sampling}, {path:g} mm path, {eluent}", sampling=term(self.sampling), path=self.path_mm, eluent=eluent
+        )

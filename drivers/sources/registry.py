@@ -1,19 +1,20 @@
 """From settings to a source. A driver is imported only when asked for, so the service pays for no other."""
 
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
 from config.folder import FolderSettings
 from config.sources import InstrumentSettings, ReplaySettings, SimulatorSettings, SourceSettings
+from drivers.sources.cued_playback import CuedPlayback, Eluted, Rehearsal
 from drivers.sources.finding import Finding, source_axis
 from drivers.sources.playback import Bookmark, Playback, Recording
 from drivers.sources.source import Clock, Source, SourceError
-from drivers.sources.wired_playback import Eluted, WiredPlayback
 from models.errors import InputError
 
-__all__ = ["Finding", "inspect_source", "is_rehearsal", "open_source", "open_wired_playback", "source_axis"]
+__all__ = ["Finding", "inspect_source", "is_rehearsal", "open_rehearsal", "open_source", "source_axis"]
 
 
 def open_source(settings: SourceSettings, state_dir: Path, clock: Clock, resume: Bookmark | None = None) -> Source:
@@ -32,14 +33,25 @@ def open_source(settings: SourceSettings, state_dir: Path, clock: Clock, resume:
     return InstrumentSource(settings, state_dir, clock)
 
 
-def open_wired_playback(settings: SimulatorSettings | ReplaySettings, time_s: float, eluted: Eluted) -> Source:
-    """The simulator makes batch after batch, and a replay begins its file again. Its time goes on from `time_s`."""
-    if isinstance(settings, SimulatorSettings):
+def open_rehearsal(
+    settings: SimulatorSettings | ReplaySettings,
+    clock: Clock,
+    resume: Bookmark | None,
+    cued_from_s: Callable[[], float | None],
+    eluted: Eluted,
+) -> Source:
+    """One that can be taken over. The simulator then makes batch after batch, and a replay goes round its file."""
+    own = _recordings(settings)
+
+    def recording(number: int) -> Recording:
+        if isinstance(settings, ReplaySettings):
+            return own[number % len(own)]
         from drivers.sources.simulator import batches
 
-        return WiredPlayback(partial(batches.recording, settings), settings.speed, time_s, eluted)
-    recorded = _recordings(settings)
-    return WiredPlayback(lambda number: recorded[number % len(recorded)], settings.speed, time_s, eluted)
+        return batches.recording(settings, number)
+
+    cued = partial(CuedPlayback, recording, settings.speed, eluted=eluted)
+    return Rehearsal(Playback(own, settings.speed, clock, resume), cued, cued_from_s)
 
 
 def is_rehearsal(settings: SourceSettings, source: Source, known: bool | None) -> bool:
@@ -60,7 +72,7 @@ def _recordings(settings: SimulatorSettings | ReplaySettings) -> list[Recording]
     if isinstance(settings, SimulatorSettings):
         from drivers.sources.simulator import batches
 
-        return [batches.recording(settings, index) for index in range(settings.batches)]
+        return [batches.recording(settings, index) for index in range(settings.batches or 1)]
     from drivers.sources import replay
 
     return replay.recordings(settings.path)

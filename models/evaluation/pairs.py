@@ -9,6 +9,7 @@ import numpy as np
 from models.evaluation.findings import Finding, Tone, amount, tone_at
 from models.evaluation.profile import share_of_scans
 from models.inference.model import Target
+from models.language import tr
 from models.reading import SOLIDS, Reading
 from models.spectrum import Floats, SpectraTable
 
@@ -93,10 +94,16 @@ def on_agreement(target: Target, pairs: Sequence[Pair], where: str) -> Iterator[
     limit = luck * min(reach, LARGE_ERROR * np.ptp(target.calibrated_range) * luck)
     if (tone := tone_at(error / max(limit, 1e-6 * np.ptp(target.calibrated_range)))) is Tone.GOOD:
         return
-    text = (
-        f"{where}, {target.name} differs from the laboratory by {amount(error, target.unit)} (RMSE), "
-        f"where validation found {amount(target.validation.rmse, target.unit)}."
+    text = tr(
+        "{where}, {target} differs from the laboratory by {error} (RMSE), where validation found {expected}.",
+        where=where,
+        target=target.name,
+        error=amount(error, target.unit),
+        expected=amount(target.validation.rmse, target.unit),
     )
     if factor := factor_between(measured, predicted):
-        text += f" It reads {factor:.2f} times the results: check the dilution, the path and the HPLC standard."
+        text += tr(
+            " It reads {factor:.2f} times the results: check the dilution, the path and the HPLC standard.",
+            factor=factor,
+        )
     yield Finding(tone, text)

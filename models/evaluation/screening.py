@@ -11,6 +11,7 @@ from models.errors import InputError, listed
 from models.evaluation.findings import Finding, Tone
 from models.evaluation.pairs import Pair, columns, on_agreement, pairs_of
 from models.inference.model import Model, Target
+from models.language import later, tr
 from models.names import id_key
 from models.reading import Reading
 from models.rows import Floats, Rows
@@ -101,12 +102,15 @@ def slip(target: str, measured: float, expected: float) -> str:
     """What is wrong, and the likely cause."""
     factor = expected / measured if measured > 0 and expected > 0 else 0
     if factor and abs(np.log10(factor) - round(np.log10(factor))) < 0.1:
-        cause = "a slipped decimal point"
+        cause = tr("a slipped decimal point")
     elif 1 / 6 < factor < 6:
-        cause = "a dilution slip, or a mistyped or swapped result"
+        cause = tr("a dilution slip, or a mistyped or swapped result")
     else:
-        cause = "a mistyped or swapped result"
-    return f"{target} is given as {measured:.4g}, but the spectrum says about {expected:.3g}: look for {cause}."
+        cause = tr("a mistyped or swapped result")
+    sentence = later(
+        "{target} is given as {measured:.4g}, but the spectrum says about {expected:.3g}: look for {cause}."
+    )
+    return tr(sentence, target=target, measured=measured, expected=expected, cause=cause)
 
 
 def strays(target: Target, measured: Floats, predicted: Floats) -> NDArray[np.bool_]:
@@ -140,7 +144,15 @@ def stray_pairs(target: Target, pairs: Sequence[Pair]) -> list[Pair]:
 def on_results(target: Target, pairs: Sequence[Pair], where: str) -> list[Finding]:
     """For results in a journal, where a slip is put right by importing the correction."""
     found = stray_pairs(target, pairs)
-    slips = (f"{where}, sample {pair.sample}: {slip(target.name, pair.measured, pair.predicted)}" for pair in found)
+    slips = (
+        tr(
+            "{where}, sample {sample}: {text}",
+            where=where,
+            sample=pair.sample,
+            text=slip(target.name, pair.measured, pair.predicted),
+        )
+        for pair in found
+    )
     rest = [pair for pair in pairs if pair not in found]
     return [*on_agreement(target, rest, where), *(Finding(Tone.CAUTION, text) for text in slips)]
 

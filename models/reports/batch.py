@@ -9,19 +9,22 @@ from models.evaluation.findings import Finding, Tone, Verdict, gravest, gravest_
 from models.evaluation.pairs import Pair
 from models.evaluation.screening import on_results
 from models.inference.model import Model
+from models.language import later, tr
 from models.numerals import fixed, percent
 from models.reports.charts import Figure
 from models.reports.document import render
 
 # Events that a normal batch does not have, and how the verdict puts each.
 DEPARTURES = {
-    EventKind.FORCED: "An operator forced the valve",
-    EventKind.SUSPENDED: "The cut was suspended",
-    EventKind.BLIND: "The start could not be watched for",
-    EventKind.OPERATOR_NEEDED: "The rules asked for an operator",
-    EventKind.FALSE_START: "A start was withdrawn",
-    "rejected": "An operator rejected a sample",
-    "overridden": "An operator went on although the instrument was in doubt",
+    EventKind.FORCED: later("An operator forced the valve at {minutes} min."),
+    EventKind.SUSPENDED: later("The cut was suspended at {minutes} min."),
+    EventKind.BLIND: later("The start could not be watched for at {minutes} min."),
+    EventKind.OPERATOR_NEEDED: later("The rules asked for an operator at {minutes} min."),
+    EventKind.FALSE_START: later("A start was withdrawn at {minutes} min."),
+    "rejected": later("An operator rejected a sample at {minutes} min."),
+    "overridden": later("An operator went on although the instrument was in doubt at {minutes} min."),
+    "unmarked": later("An operator took back a mark at {minutes} min."),
+    "setting": later("The settings were changed at {minutes} min."),
 }
 
 
@@ -47,10 +50,13 @@ class BatchRecord:
     invalid_scans: int
     standing_alarms: Mapping[str, str]  # those already active at the start, with their details
     events: Sequence[Mapping[str, Any]]  # as the `event` topic has them
-    results: Sequence[Mapping[str, Any]]  # the laboratory's, each saying whether it is `superseded`
+    results: Sequence[Mapping[str, Any]]  # the laboratory's, each with its `standing`
     pairs: Mapping[str, Sequence[Pair]]  # those that stand and were predicted, by target
     assayed_purity: float | None  # of the pool, by the laboratory
     instruments: Sequence[str]
+    upkeep: Mapping[str, Mapping[str, Any] | None]  # by action, the last command before the batch; empty at-line
+    samples: Sequence[Any]  # at-line, as the page lists them
+    results_since_signing: bool
 
     problems: Sequence[str]  # that verifying the journal found
     losses: Sequence[str]  # to a failing disk
@@ -60,74 +66,105 @@ class BatchRecord:
     journal_head: str
 
     @property
+    def signatures(self) -> list[Mapping[str, Any]]:
+        return [event for event in self.events if event["kind"] == "signed"]
+
+    @property
+    def unverified_names(self) -> list[str]:
+        """Of those who gave a command or signed, and whom no password of their own or login vouched for."""
+        acts = (event["details"] for event in self.events if event["kind"] in ("command", "signed"))
+        return list(dict.fromkeys(act["who"] for act in acts if not act.get("verified")))
+
+    @property
     def purity(self) -> float | None:
         return self.pool.purity if self.pool else None
 
 
 def batch_report(record: BatchRecord) -> str:
+    ruled = [kind for kind in EventKind if kind is not EventKind.DECISION]
+    return render("batch.html", record=record, verdict=batch_verdict(record), ruled=ruled)
+
+
+def batch_verdict(record: BatchRecord) -> Verdict:
     findings = gravest_first(
         (
             *(Finding(Tone.BAD, problem) for problem in record.problems),
-            *(Finding(Tone.CAUTION, f"Incomplete: {loss}.") for loss in record.losses),
-            *(Finding(Tone.CAUTION, remark) for remark in _remarks(record)),
+            *(Finding(Tone.CAUTION, tr("Incomplete: {text}.", text=loss)) for loss in record.losses),
+            *(Finding(Tone.CAUTION, remark) for remark in (*_on_pool(record), *_on_course(record))),
             *_on_laboratory(record),
         )
     )
-    verdict = Verdict(gravest(findings), _headline(record), findings)
-    ruled = [kind for kind in EventKind if kind is not EventKind.DECISION]
-    return render("batch.html", record=record, verdict=verdict, ruled=ruled)
+    return Verdict(gravest(findings), _headline(record), findings)
 
 
 def _on_laboratory(record: BatchRecord) -> Iterator[Finding]:
     for target in record.model.targets if record.model else ():
-        yield from on_results(target, record.pairs.get(target.name, ()), "In this batch")
+        yield from on_results(target, record.pairs.get(target.name, ()), tr("In this batch"))
     low, high = record.rules.purity_limits if record.rules else (0, 1)
     if record.assayed_purity is not None and not low <= record.assayed_purity <= high:
-        limits = f"{percent(low, 0)} to {percent(high, 0)}"
+        purity, limits = percent(record.assayed_purity), _between(low, high)
         yield Finding(
-            Tone.CAUTION, f"The pool's assay gives a purity of {percent(record.assayed_purity)}, outside {limits}."
+            Tone.CAUTION,
+            tr("The pool's assay gives a purity of {purity}, outside {limits}.", purity=purity, limits=limits),
         )
+    if record.results_since_signing:
+        yield Finding(Tone.CAUTION, tr("The laboratory's results have changed since the record was signed."))
+
+
+def _between(low: float | None, high: float | None) -> str:
+    return tr("{low} to {high}", low=percent(low, 0), high=percent(high, 0))
 
 
 def _headline(record: BatchRecord) -> str:
     if record.problems:
-        return "The journal failed its verification, so this record cannot be relied on."
+        return tr("The journal failed its verification, so this record cannot be relied on.")
     if record.rules is None:
-        return f"Recorded {record.scans} scans; elucut made no decision."
-    verb = "Collected" if record.mode == "control" else "In shadow mode, elucut would have collected"
+        return tr("Recorded {scans} scans; elucut made no decision.", scans=record.scans)
+    what = _pool_in_words(record)
+    if record.mode == "control":
+        return tr("Collected {what}.", what=what)
+    return tr("In shadow mode, elucut would have collected {what}.", what=what)
+
+
+def _pool_in_words(record: BatchRecord) -> str:
     if not record.collected_min:
-        return f"{verb} nothing{'' if record.ended else ' so far'}."
-    spans = " and ".join(
-        f"from {fixed(start)} min on" if stop is None else f"from {fixed(start)} to {fixed(stop)} min"
+        return tr("nothing") if record.ended else tr("nothing so far")
+    spans = tr(" and ").join(
+        tr("from {start} min on", start=fixed(start))
+        if stop is None
+        else tr("from {start} to {stop} min", start=fixed(start), stop=fixed(stop))
         for start, stop in record.collected_min
     )
     if record.purity is None:
-        return f"{verb} {spans}."
+        return spans
     low, high = record.model.purity_interval(record.purity) if record.model else (None, None)
-    interval = "" if low is None else f" ({percent(low, 0)} to {percent(high, 0)})"
-    return f"{verb} {spans}, at a predicted purity of {percent(record.purity)}{interval}."
+    purity = percent(record.purity) + ("" if low is None else f" ({_between(low, high)})")
+    return tr("{spans}, at a predicted purity of {purity}", spans=spans, purity=purity)
 
 
-def _remarks(record: BatchRecord) -> Iterator[str]:
-    rules, kinds = record.rules, [event["kind"] for event in record.events]
+def _on_pool(record: BatchRecord) -> Iterator[str]:
+    rules, kinds = record.rules, {event["kind"] for event in record.events}
     if record.rehearsal:
-        yield "This was a rehearsal on simulated or replayed scans."
+        yield tr("This was a rehearsal on simulated or replayed scans.")
     if record.ended is None:
-        yield "The batch has not ended, so this record is not final."
+        yield tr("The batch has not ended, so this record is not final.")
     elif rules and not record.collected_min:
-        yield "The batch ended without a pool."
-    elif rules and not {EventKind.STOP, EventKind.FINISHED} & set(kinds):
-        yield "The batch was ended before the rules had stopped collecting."
+        yield tr("The batch ended without a pool.")
+    elif rules and not {EventKind.STOP, EventKind.FINISHED} & kinds:
+        yield tr("The batch was ended before the rules had stopped collecting.")
     low, high = rules.purity_limits if rules else (0, 1)
     if record.purity is not None and not low <= record.purity <= high:
-        yield f"The pool's purity is outside {percent(low, 0)} to {percent(high, 0)}."
+        yield tr("The pool's purity is outside {limits}.", limits=_between(low, high))
+
+
+def _on_course(record: BatchRecord) -> Iterator[str]:
     for kind, departure in DEPARTURES.items():
-        if times := [fixed(event["time_min"]) for event in record.events if event["kind"] == kind]:
-            yield f"{departure} at {', '.join(times)} min."
-    if "service" in kinds:
-        yield "The service stopped or restarted during the batch."
+        if times := dict.fromkeys(fixed(event["time_min"]) for event in record.events if event["kind"] == kind):
+            yield tr(departure, minutes=", ".join(times))
+    if any(event["kind"] == "service" for event in record.events):
+        yield tr("The service stopped or restarted during the batch.")
     raised = [event["details"] for event in record.events if event["kind"] == "alarm"]
     if names := dict.fromkeys([*record.standing_alarms, *(alarm["name"] for alarm in raised if alarm.get("active"))]):
-        yield f"Alarms: {', '.join(names)}."
-    if rules and record.model and record.model.provisional:
-        yield "The model is provisional: it was validated on fewer than three batches."
+        yield tr("Alarms: {alarms}.", alarms=", ".join(names))
+    if record.rules and record.model and record.model.provisional:
+        yield tr("The model is provisional: it was validated on fewer than three batches.")

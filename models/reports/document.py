@@ -9,6 +9,7 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
+from models.language import spoken, term, tr
 from models.numerals import decimals_for, fixed, mass, number, percent
 
 STATIC = Path(__file__).with_name("static")
@@ -35,6 +36,10 @@ def local_time(when: float | str) -> str:
     return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
 
 
+def clock_time(wall_s: float) -> str:
+    return f"{datetime.fromtimestamp(wall_s):%H:%M}"
+
+
 @cache
 def environment(*packages: str) -> Environment:
     """Templates from the `templates/` of this package and of those named, with all text escaped."""
@@ -42,6 +47,8 @@ def environment(*packages: str) -> Environment:
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.filters |= {form.__name__: form for form in (number, decimals_for, fixed, percent, mass, local_time)}
+    forms = number, decimals_for, fixed, percent, mass, local_time, clock_time
+    templates.filters |= {form.__name__: form for form in forms}
+    templates.globals |= {"tr": tr, "term": term, "spoken": spoken}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates

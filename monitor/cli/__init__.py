@@ -26,6 +26,8 @@ COMMANDS = {
     "ctl": "Send a command to the running service.",
     "watch": "Show every column on one page, and send word of cuts and alarms.",
     "batch": "List, report, export and verify batches; import HPLC results.",
+    "user": "Add, remove and list the named users.",
+    "audit": "List who did what, and every change of settings, models and users.",
 }
 
 

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,14 @@ Drop = Annotated[list[str] | None, Option(metavar="NAME", help="Leave out the re
 
 def login_name() -> str:
     return os.environ.get("SUDO_USER") or getpass.getuser()
+
+
+def ask_password(name: str) -> str:
+    """Never an argument, which other users of the machine could see."""
+    password = getpass.getpass(f"Password for {name}: ") if sys.stdin.isatty() else sys.stdin.readline().strip("\r\n")
+    if not password.strip():
+        raise InputError(f"no password was given for {name}: type it when asked, or send it on stdin")
+    return password
 
 
 def parse_range(text: str) -> tuple[float, float]:

@@ -8,6 +8,7 @@ import typer
 from config.settings import load_file
 from config.watch import WatchSettings
 from models.errors import InputError
+from models.language import speak
 from monitor.service.logs import logging_to_stderr
 from monitor.watch.courier import hire, send_test
 from monitor.watch.loop import watch
@@ -21,6 +22,7 @@ def command(
 ) -> None:
     """Follow every column on the broker: show them on one page, and send word of warnings, cuts and alarms."""
     settings = load_file(WatchSettings, config)
+    speak(settings.language)
     couriers = hire(settings, config)
     if not test:
         with logging_to_stderr():

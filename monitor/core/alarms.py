@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, Literal
 
+from models.language import tr
 from models.reasons import Reason
 
 
@@ -40,6 +41,12 @@ ALARMS = {
         "The cut is suspended: elucut cannot say where the valve should point.",
         "Check what is on the column. Resume if it is still product; otherwise end the batch.",
     ),
+    "lost_track": Definition(
+        "high",
+        Health.FAILURE,
+        "A batch may be running that the journal could not record.",
+        "If the column is eluting, start a batch. If it is not, press End batch.",
+    ),
     "blind": Definition(
         "high",
         Health.OUT_OF_SPECIFICATION,
@@ -68,7 +75,7 @@ ALARMS = {
         "high",
         Health.GOOD,
         "The readings are moving although the batch is paused.",
-        "Check the pump, and what is on the column. Resume once to end the pause, and again if it is still product.",
+        "Check the pump, and what is on the column. Unpause, and then resume if it is still product.",
     ),
     "valve_stuck": Definition(
         "high",
@@ -129,6 +136,13 @@ ALARMS = {
         Health.OUT_OF_SPECIFICATION,
         "The model was made for another spectrometer, or for another wavelength scale.",
         "Cut a batch by hand with about five samples, make a model from it with elucut adapt, and load that.",
+        clear_after_s=0,
+    ),
+    "model_unapproved": Definition(
+        "high",
+        Health.FUNCTION_CHECK,
+        "The model only advises, since no supervisor has approved it.",
+        "Cut by hand. A supervisor approves the model under More, and it commands from the next batch.",
         clear_after_s=0,
     ),
     "saturated": Definition(
@@ -281,7 +295,7 @@ def describe(name: str, alarm: Alarm) -> dict[str, Any]:
         "active": alarm.active,
         "acknowledged": alarm.acknowledged,
         "severity": definition.severity,
-        "meaning": definition.meaning,
+        "meaning": tr(definition.meaning),
         **(alarm.detail.as_json("detail") if alarm.detail else {"detail": "", "code": None, "parameters": {}}),
-        "remedy": definition.remedy,
+        "remedy": tr(definition.remedy),
     }

@@ -25,7 +25,7 @@ def start_batch(state: State, effects: list[Effect], name: str | None, origin_s:
         name=unused_name(state, name),
         plant_name=name,
         column=state.settings.column,
-        mode=state.settings.mode,
+        mode=state.next_mode,
         rehearsal=state.rehearsal,
         started=state.wall_s,
         origin_s=origin_s,
@@ -33,12 +33,14 @@ def start_batch(state: State, effects: list[Effect], name: str | None, origin_s:
         rules=state.next_rules,
         settings=state.settings.model_dump(mode="json"),
         software=state.software,
-        alarms={name: str(alarm.detail) for name, alarm in state.alarms.items() if alarm.active},
+        alarms={name: alarm.detail or "" for name, alarm in state.alarms.items() if alarm.active},
         rules_version=RULES_VERSION,
     )
     effects.append(Entry(batch.name, batch))
     state = state.but(batch=batch, batch_name=batch.name, batch_names=state.batch_names | {batch.name})
-    state = state.but(cut=CutState(), summary=Summary(), marks=0, sample_names={}, previous=None, stranger=None)
+    state = state.but(
+        cut=CutState(), summary=Summary(), grab_samples=frozenset(), sample_names={}, previous=None, stranger=None
+    )
     state = state.but(scanned_s=state.now_s, lost_track=False, overridden=(), shift=NO_EVIDENCE, sampling=NOT_BEGUN)
     state = state.but(cycle=Cycle(served=True, eluted_s=state.now_s, plc_batch=state.plant.batch))
     if batch.rules:
@@ -99,7 +101,7 @@ def pass_time(state: State, effects: list[Effect], now_s: float) -> State:
         state = state.but(now_s=max(due_s, state.now_s))
         state = ask_rules(state, effects, Tick(state.now_s))
     state, finished_s = state.but(now_s=max(now_s, state.now_s)), state.cut.finished_s
-    forgotten = finished_s is not None and state.now_s - finished_s > TAIL_S and not state.settings.plays_itself
+    forgotten = finished_s is not None and state.now_s - finished_s > TAIL_S and not state.plays_itself
     return end_batch(state, effects) if forgotten else state
 
 

@@ -1,6 +1,7 @@
 """Which alarms' conditions hold. They run on the rules' clock, so a fast playback raises what real time would."""
 
 from collections.abc import Mapping
+from math import inf
 
 from models.cut import Phase, concerns
 from models.cut.state import grace_s
@@ -12,14 +13,18 @@ from monitor.core.messages import Effect
 from monitor.core.state import State, tell
 
 INSTRUMENT_FAULTS = (Fault.NO_BLANK, Fault.DARK, Fault.CLIPPED, Fault.FROZEN)
+SEEN_IN_SCANS = ("instrument", "lamp_fading", "old_blank", "no_spectra")
 SILENCE_S = 15.0  # on top of some intervals
 
 
 def review_alarms(state: State, effects: list[Effect], happened: Mapping[str, Reason]) -> State:
     found = _of_cut(state) | _of_plant(state) | _of_instrument(state) | _of_silence(state)
     found |= {**state.around.troubles, **happened}
-    if "blind" in found:  # one cause, one alarm
+    if "blind" in found and not _is_active(state, "instrument"):  # one cause, one alarm, but none clears for that
         found.pop("instrument", None)
+    if not state.scans:  # nothing has shown since the restart that these are mended
+        standing = (name for name in SEEN_IN_SCANS if _is_active(state, name) and not state.at_line)
+        found = {name: state.alarms[name].detail or Why.NO_SCANS() for name in standing} | found
     before, alarms = state.alarms, update(state.alarms, found, state.now_s)
     state = state.but(alarms=alarms)
     for name, alarm in alarms.items():
@@ -29,10 +34,26 @@ def review_alarms(state: State, effects: list[Effect], happened: Mapping[str, Re
     return state
 
 
-def silent_s(state: State) -> float | None:
+def silent_s(state: State, since_s: float) -> float | None:
     """For how long no scan has come, if that is longer than it should be."""
-    waited_s = state.now_s - state.scanned_s
+    waited_s = state.now_s - since_s
     return waited_s if waited_s > SILENCE_S + 2.5 * state.around.interval_s else None
+
+
+def next_sample_s(state: State) -> float | None:
+    """When an at-line sample is due. Nobody draws one between batches, after the stop or while the pump stands."""
+    cut = state.cut
+    if not (state.at_line and state.batch) or cut.pause or cut.phase in (Phase.CLOSING, Phase.FINISHED):
+        return None
+    return max([state.batch.origin_s, state.newest_s or -inf, *(to_s for _, to_s in cut.pauses_s)]) + _pace_s(state)
+
+
+def _pace_s(state: State) -> float:
+    return max(state.cut.interval_s / state.cut.pace.rate, state.around.interval_s)
+
+
+def _is_active(state: State, name: str) -> bool:
+    return name in state.alarms and state.alarms[name].active
 
 
 def _of_cut(state: State) -> dict[str, Reason]:
@@ -46,7 +67,7 @@ def _of_cut(state: State) -> dict[str, Reason]:
         found.pop("product_to_waste", None)
         found.pop("early_finish", None)
     if state.lost_track:
-        found["suspended"] = Why.LOST_TRACK()
+        found["lost_track"] = Why.LOST_TRACK()
     # Another batch's samples after the finish may mean that nobody has started it.
     if rules and state.stranger and cut.phase is Phase.FINISHED:
         (came_s, reading), level = state.stranger, max(rules.start, rules.stop)
@@ -72,6 +93,7 @@ def _of_plant(state: State) -> dict[str, Reason]:
 def _of_instrument(state: State) -> dict[str, Reason]:
     limits, scan = state.settings.alarms, state.scan
     found = {"check_standard": state.failed_check, "instrument": state.around.unready, "model_misfit": state.misfit}
+    found["model_unapproved"] = state.unapproved
     if scan and (result := state.reading or scan.spectrum).fault in INSTRUMENT_FAULTS:
         found["instrument"] = result.reason
     if scan and scan.lamp_fraction is not None and scan.lamp_fraction < limits.lamp_fraction:
@@ -82,13 +104,14 @@ def _of_instrument(state: State) -> dict[str, Reason]:
 
 
 def _of_silence(state: State) -> dict[str, Reason]:
-    """Nobody draws at-line samples between batches, after the stop or while the pump stands."""
-    failure, cut = state.around.source_failure, state.cut
-    if (seconds := silent_s(state)) and not state.upkeep and (failure or not state.at_line):
+    failure = state.around.source_failure
+    if (seconds := silent_s(state, state.scanned_s)) and not state.upkeep and (failure or not state.at_line):
         return {"no_spectra": failure or Why.SILENT(seconds=seconds)}
-    if not (state.at_line and state.batch) or cut.pause or cut.phase in (Phase.CLOSING, Phase.FINISHED):
+    if (due_s := next_sample_s(state)) is None:
         return {}
-    waited_s = state.now_s - max([state.scanned_s, *(to_s for _, to_s in cut.pauses_s)])
-    pace_s = max(cut.interval_s / cut.pace.rate, state.around.interval_s)
+    pace_s = _pace_s(state)
+    # Any scan shows that someone is at work, and files that were saved while the service was down are read first.
+    stands = _is_active(state, "sample_overdue") and not state.scans
+    waited_s = state.now_s - max(due_s - pace_s, -inf if stands else state.scanned_s)
     overdue = waited_s > SILENCE_S + 1.5 * pace_s
     return {"sample_overdue": Why.SAMPLE_OVERDUE(minutes=waited_s / 60, interval_min=pace_s / 60)} if overdue else {}

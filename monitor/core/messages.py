@@ -17,6 +17,7 @@ from models.reasons import Reason
 from models.signals import Signal
 from models.spectrum import Spectrum
 from monitor.journal.entries import Batch, EventEntry, ScanEntry, Summary
+from monitor.journal.users import Role
 
 MAX_COMMAND_BYTES = 4096
 ONE_LINE = r"^[^\x00-\x1f\x7f-\x9f]*$"
@@ -28,17 +29,22 @@ class Verb(StrEnum):
     STATUS = "status"
     START = "start"
     PAUSE = "pause"
-    RESUME = "resume"
+    UNPAUSE = "unpause"
+    VOUCH = "vouch"
+    RESUME = "resume"  # whichever of those two applies
     END = "end"
     SAMPLE = "sample"
     REJECT = "reject"
     MARK_START = "mark-start"
     MARK_STOP = "mark-stop"
+    UNMARK = "unmark"
     ACKNOWLEDGE = "acknowledge"
     FORCE_COLLECT = "force-collect"
     FORCE_DIVERT = "force-divert"
     AUTOMATIC = "automatic"
     LOAD_MODEL = "load-model"
+    APPROVE_MODEL = "approve-model"
+    SIGN = "sign"
     DARK = "dark"
     BLANK = "blank"
     LAMP_CHANGED = "lamp-changed"
@@ -59,6 +65,7 @@ class Command(BaseModel):
     alarm: Name | None = None
     minutes: float = Field(10.0, gt=0)
     model: Sentence | None = None
+    seen: Name | None = None  # the token of the offer that the sender was shown
 
 
 @dataclass(frozen=True)
@@ -103,6 +110,8 @@ class ScanRead:
 class Order:
     command: Command
     route: str
+    verified: bool = False  # that `who` sent it, by their own password or their login
+    login: str | None = None  # the system's, where the route knows it
 
 
 @dataclass(frozen=True)
@@ -122,6 +131,7 @@ class Surroundings:
     source_failure: Reason | None = None
     unready: Reason | None = None
     troubles: Mapping[str, Reason] = field(default_factory=dict)  # of the outputs and the disk, by alarm
+    roles: Mapping[str, Role] = field(default_factory=dict)  # of the named users, by `id_key`
 
 
 @dataclass(frozen=True)
@@ -185,9 +195,11 @@ class Reply:
     ok: bool
     reason: Reason
     status: dict[str, Any] | None = None
+    earlier: "Reply | None" = None  # to the command that this one repeats, whose sender may never have had it
 
     def as_json(self) -> dict[str, Any]:
-        return {"id": self.id, "ok": self.ok, **self.reason.as_json("message"), "status": self.status}
+        more = {"status": self.status} | ({"earlier": self.earlier.as_json()} if self.earlier else {})
+        return {"id": self.id, "ok": self.ok, **self.reason.as_json("message"), **more}
 
 
 Effect: TypeAlias = Entry | Job | Reply

@@ -38,7 +38,7 @@ def take_scan(state: State, effects: list[Effect], read: ScanRead) -> State:
         state = watch_instrument(state.but(now_s=now_s), effects, scan, reading, read.shift)
     effects.append(Entry(state.batch_name, entry, scan.spectrum))
     if not _is_overtaken(state, scan):
-        state = state.but(scan=scan, reading=reading)
+        state = state.but(scan=scan, reading=reading, newest_s=now_s)
     state = state.but(now_s=now_s, scanned_s=now_s, previous=scan.spectrum)
     if state.batch:
         so_far = state.summary

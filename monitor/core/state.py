@@ -71,13 +71,16 @@ class Memory(Frozen):
     batch_name: str | None = None
     cut: CutState = field(default_factory=CutState)
     summary: Summary = field(default_factory=Summary)  # of the running batch, or else of the last
-    marks: int = 0  # grab samples
+    taken_over: bool = False  # an operator has started a batch in a rehearsal, which then starts none of its own
     now_s: float = 0.0  # on the rules' clock, which in a playback is the source's
     scanned_s: float = 0.0
+    newest_s: float | None = None  # when the newest scan came, by which an at-line one is found again after a restart
 
     model: str | None = None
     previous_model: str | None = None
     configured_model: str | None = None  # while the settings still name this one, a model loaded by command stays
+    approved: tuple[str, ...] = ()  # by a supervisor, or in use before there were users
+    known_settings: dict[str, str] = field(default_factory=dict)  # as at the last start, so that a change shows
 
     alarms: dict[str, Alarm] = field(default_factory=dict)
     event_seq: int = 0
@@ -97,6 +100,7 @@ class State(Memory):
     batch: Batch | None = None
     batch_names: frozenset[str] = frozenset()  # all that the journal has
     sample_names: Mapping[str, str] = field(default_factory=dict)  # of this batch, by `id_key`, as first spelt
+    grab_samples: frozenset[str] = frozenset()  # of this batch, by `id_key`
     decided_min: float | None = None  # when the rules last changed the decision
     in_use: ModelFacts | None = None
     configured: ModelFacts | None = None
@@ -113,7 +117,23 @@ class State(Memory):
     @property
     def mode(self) -> str:
         """A batch keeps the mode that it began in."""
-        return self.batch.mode if self.batch else self.settings.mode
+        return self.batch.mode if self.batch else self.next_mode
+
+    @property
+    def next_mode(self) -> str:
+        return "shadow" if self.unapproved else self.settings.mode
+
+    @property
+    def unapproved(self) -> Reason | None:
+        """Why the model only advises, though the settings would have it command."""
+        waits = self.around.roles and self.settings.mode == "control" and self.model not in (None, *self.approved)
+        return Why.UNAPPROVED(model=self.model or "") if waits else None
+
+    @property
+    def plays_itself(self) -> bool:
+        """Whether the source starts and ends its own batches."""
+        source = self.settings.source
+        return source.playback and not (self.settings.signals or self.taken_over or getattr(source, "batches", 1) == 0)
 
     @property
     def at_line(self) -> bool:
@@ -161,9 +181,11 @@ class State(Memory):
 
     @property
     def decision(self) -> Decision:
-        """As it is published. In shadow mode the advice is that of `cut`."""
+        """As it is published."""
         if self.stopping:
             return STOPPED
+        if self.mode == "shadow" and self.unapproved:
+            return Decision(False, False, "shadow", self.unapproved)
         if self.mode in NOT_COMMANDING or self.lost_track:
             return NOT_COMMANDING.get(self.mode, LOST_TRACK)
         if self.batch or not self.settings.signals:
@@ -173,6 +195,11 @@ class State(Memory):
             return Decision(False, False, "idle", doubt)
         booked = self.cycle.booked
         return Decision(False, True, "idle", Why.BOOKED(batch=booked)) if booked else decision(self.cut)
+
+    @property
+    def advice(self) -> Decision | None:
+        """In shadow mode, what the decision would be."""
+        return decision(self.cut) if self.mode == "shadow" and not self.stopping else None
 
     @property
     def wanted_valve(self) -> Valve:
@@ -210,6 +237,12 @@ def tell(
     )
     effects.append(Entry(state.batch_name, event))
     return state.but(event_seq=seq)
+
+
+def tell_of(state: State, effects: list[Effect], batch: str, kind: str, reason: Reason, /, **details: Any) -> State:
+    """In the record of that batch, though it may be over."""
+    within = state if batch == state.batch_name else state.but(batch=None, batch_name=batch)
+    return state.but(event_seq=tell(within, effects, kind, reason, **details).event_seq)
 
 
 def ask_rules(state: State, effects: list[Effect], given: Input) -> State:

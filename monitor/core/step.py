@@ -4,7 +4,6 @@ from drivers.sources.source import BatchEnds, BatchStarts, Notice
 from models.cut import Phase
 from models.reasons import Reason, Why
 from monitor.core.batches import end_batch, pass_time, start_batch
-from monitor.core.commands import finish_job, obey
 from monitor.core.conditions import review_alarms
 from monitor.core.messages import (
     Clocks,
@@ -20,10 +19,11 @@ from monitor.core.messages import (
     Stopping,
     Surroundings,
 )
+from monitor.core.orders import finish_job, obey
 from monitor.core.plant import follow_step, hear_plant, time_valve
 from monitor.core.recovery import take_up
 from monitor.core.scans import take_scan
-from monitor.core.state import State, tell
+from monitor.core.state import State, tell, tell_of
 
 
 def step(state: State, given: Input) -> tuple[State, list[Effect]]:
@@ -35,6 +35,8 @@ def step(state: State, given: Input) -> tuple[State, list[Effect]]:
     if after.stopping:
         return after, effects
     happened = _latched(given) | _unfinished(state, after)
+    if after.model and not after.around.roles and after.model not in after.approved:
+        after = after.but(approved=(*after.approved, after.model))
     if after.settings.signals:
         after = time_valve(follow_step(after, effects))
     return review_alarms(after, effects, happened), effects
@@ -54,13 +56,15 @@ def _apply(state: State, effects: list[Effect], given: Input) -> State:  # noqa:
             return state.but(around=given)
         case PlantTold():
             return hear_plant(state, effects, given)
+        case BatchStarts() | BatchEnds() if state.taken_over:  # it was on its way when the operator took over
+            return state
         case BatchStarts():  # on a time axis of its own, which may lie before the last one's
             state = end_batch(state, effects).but(now_s=given.time_s, scan=None, reading=None)
             return start_batch(state, effects, given.batch, origin_s=0.0)
         case BatchEnds():
             return end_batch(state, effects)
         case Notice():
-            return tell(state, effects, "notice", given.reason)
+            return tell(state, effects, "notice", given.reason, needs_attention=given.needs_attention)
         case ScansLost():
             return _own_up(state, effects, given.batches)
         case Started():
@@ -87,8 +91,6 @@ def _unfinished(before: State, after: State) -> dict[str, Reason]:
 
 
 def _own_up(state: State, effects: list[Effect], batches: tuple[str, ...]) -> State:
-    """In the record of each batch, though it may be over."""
     for name in batches:
-        within = state if name == state.batch_name else state.but(batch=None, batch_name=name)
-        state = state.but(event_seq=tell(within, effects, "loss", Why.SCANS_LOST()).event_seq)
+        state = tell_of(state, effects, name, "loss", Why.SCANS_LOST())
     return state

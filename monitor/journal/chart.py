@@ -9,6 +9,7 @@ from models.reports.charts import Figure, with_unit
 from models.reports.elution import elution_chart
 from monitor.journal.entries import Batch, EventEntry, Result, ScanEntry
 from monitor.journal.queries import Listed
+from monitor.journal.samples import SampleLine
 
 Point: TypeAlias = tuple[float, Reading]  # minutes into the batch
 
@@ -32,6 +33,7 @@ def batch_chart(
     model: Model | None,
     points: Sequence[Point],
     events: Sequence[EventEntry],
+    samples: Sequence[SampleLine],
     results: Sequence[Result] = (),
     height: int = 360,
 ) -> Figure:

@@ -147,12 +147,15 @@ class StoredMemory(Stored):
     batch_name: str | None
     cut: StoredRules
     summary: Summary
-    marks: int
+    taken_over: bool = False
     now_s: float
     scanned_s: float
+    newest_s: float | None = None
     model: str | None
     previous_model: str | None
     configured_model: str | None
+    approved: tuple[str, ...] = ()
+    known_settings: dict[str, str] = {}
     alarms: dict[str, StoredAlarm]
     event_seq: int
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -29,7 +29,7 @@ from models.cut import (
 from models.cut.pool import Collected
 from models.evaluation.pairs import Pair
 from models.reading import Reading
-from models.reasons import Reason
+from models.reasons import Reason, Why
 from models.spectrum import Fault, Floats
 from monitor.journal.migrations import quote_reasons
 
@@ -65,7 +65,7 @@ class Batch:
     rules: CutRules | None  # None when only recording
     settings: dict[str, Any]
     software: str
-    alarms: dict[str, str]  # those already active at the start, with their details
+    alarms: dict[str, Reason | str]  # those already active at the start, with their details
     rules_version: int = 1  # models.cut.RULES_VERSION when it began
 
     def minutes(self, time_s: float) -> float:
@@ -110,6 +110,16 @@ class EventEntry:
     details: dict[str, Any] = field(default_factory=dict)
     code: str = "quoted"  # with the parameters, what `text` says, for any language
     parameters: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def reason(self) -> Reason:
+        """Format 1 has only the words."""
+        reason: Reason = _adapter(Reason).validate_python({"code": self.code, "parameters": self.parameters})
+        return Why.QUOTED(text=self.text) if self.code == "quoted" else reason
+
+    def as_json(self) -> dict[str, Any]:
+        """In the language that is being spoken."""
+        return asdict(self) | {"text": str(self.reason)}
 
 
 @dataclass(frozen=True)

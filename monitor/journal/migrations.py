@@ -47,7 +47,7 @@ def checkpoint_from_1(saved: dict[str, Any], origin_s: float) -> dict[str, Any]:
     }
     alarms = {name: alarm | {"detail": _quoted(alarm["detail"])} for name, alarm in saved["alarms"].items()}
     return {
-        "memory": saved | {"batch_name": saved["batch"], "marks": saved["samples"], "cut": cut, "alarms": alarms},
+        "memory": saved | {"batch_name": saved["batch"], "cut": cut, "alarms": alarms},
         "moment": saved["moment"],
         "cursors": {"mqtt": {"event_seq": saved["delivered_seq"], "messages": saved["decision_seq"]}},
     }

@@ -46,6 +46,7 @@ class Kind(StrEnum):
     SUMMARY = "summary"
     RESULT = "result"
     AGREEMENT = "agreement"
+    USER = "user"
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ from models.rows import Rows
 from models.spectrum import Floats, SpectraTable, first_interval_s
 from monitor.journal import queries
 from monitor.journal.entries import Batch, Result, ScanEntry, decode, unpack_absorbance
+from monitor.journal.rescans import scanned_samples, void_records
 from monitor.journal.store import Kind
-from monitor.lab.rescans import scanned_samples, void_records
 
 ROWS_AT_ONCE = 200  # as text, a batch of a scan a second would take hundreds of megabytes
 

@@ -13,8 +13,8 @@ from models.reading import Reading
 from models.spectrum import Fault
 from monitor.journal import queries
 from monitor.journal.entries import Batch, ScanEntry, decode
+from monitor.journal.rescans import scanned_samples, void_records
 from monitor.journal.store import Kind
-from monitor.lab.rescans import scanned_samples, void_records
 
 NEIGHBOUR_MIN = 0.5  # a sound scan that is no more than this further away stands in for a spoilt one
 

@@ -18,6 +18,7 @@ from config.settings import HttpSettings, Settings
 from monitor.core.messages import Reply
 from monitor.outputs import metrics
 from monitor.outputs.listening import listen
+from monitor.outputs.sign_in import Sender, SignIn
 from monitor.outputs.snapshot import Snapshot
 from monitor.outputs.web import create_app
 from monitor.outputs.web.access import check_host, own_names
@@ -42,7 +43,11 @@ def _only_as(names: frozenset[str], app: WSGIApplication) -> WSGIApplication:
 
 
 def serve(
-    listener: socket.socket, settings: Settings, status: Callable[[], Snapshot], submit: Callable[[bytes], Reply]
+    listener: socket.socket,
+    settings: Settings,
+    status: Callable[[], Snapshot],
+    sign_in: SignIn,
+    submit: Callable[[bytes, Sender], Reply],
 ) -> None:
     @Request.application
     def healthz(request: Request) -> Response:
@@ -55,7 +60,7 @@ def serve(
     if ip_address(listener.getsockname()[0]).is_loopback:  # elsewhere Prometheus may know us by any name
         names = own_names([settings.http.host, *settings.http.names])
         mounts = {path: _only_as(names, mounted) for path, mounted in mounts.items()}
-    serve_app(listener, DispatcherMiddleware(create_app(settings, status, submit), mounts))
+    serve_app(listener, DispatcherMiddleware(create_app(settings, status, sign_in, submit), mounts))
 
 
 def serve_app(listener: socket.socket, app: WSGIApplication) -> None:

@@ -158,8 +158,8 @@ class MqttOutput:
             self._events_sent.popleft()
             self._delivered_seq = self._events.popleft().seq
         while len(self._events_sent) < min(len(self._events), EVENTS_IN_FLIGHT):
-            self._events_sent.append(self._broker.tell("event", asdict(self._events[len(self._events_sent)])))
+            self._events_sent.append(self._broker.tell("event", self._events[len(self._events_sent)].as_json()))
         for event in unrecorded:
             if event.seq > self._previewed_seq:
                 self._previewed_seq = event.seq
-                self._broker.tell("event", asdict(event) | {"seq": None})
+                self._broker.tell("event", event.as_json() | {"seq": None})

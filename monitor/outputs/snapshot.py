@@ -33,8 +33,8 @@ class Snapshot:
 
     @property
     def expires_s(self) -> float:
-        """When its decision may no longer be obeyed, which is never later than over MQTT."""
-        return self.taken_s + min(FRESH_S, self.state.settings.mqtt.expiry_s)
+        """When its decision may no longer be obeyed: sooner than over MQTT, so that a PLC has polled by then."""
+        return self.taken_s + 0.8 * min(FRESH_S, self.state.settings.mqtt.expiry_s)
 
     @property
     def expired(self) -> bool:
@@ -43,7 +43,8 @@ class Snapshot:
     @property
     def reading(self) -> Reading | None:
         """Of the newest scan, unless that is too old to show."""
-        return None if silent_s(self.state) else self.state.reading
+        state = self.state
+        return None if state.scan is None or silent_s(state, state.scan.time_s) else state.reading
 
     @property
     def alarms(self) -> list[dict[str, Any]]:
@@ -106,6 +107,8 @@ class Snapshot:
             "batch": state.batch_name,
             "time_min": state.time_min,
             **state.decision.as_json(),
+            "paused": state.cut.pause is not None,
+            "advice": state.advice and state.advice.as_json(),
             "health": state.health.name.lower(),
             "model": state.model,
             "reading": self.measured,

@@ -16,9 +16,9 @@ LOOK_EVERY_S = 2.0
 
 
 class DiskWatch:
-    def __init__(self, settings: Settings, model: Callable[[], str | None]) -> None:
+    def __init__(self, settings: Settings, model: Callable[[], str | None], refresh_users: Callable[[], None]) -> None:
         self.troubles: dict[str, Reason] = {}
-        self._settings, self._model = settings, model
+        self._settings, self._model, self._refresh_users = settings, model, refresh_users
 
     def start(self) -> None:
         self._look()
@@ -40,3 +40,4 @@ class DiskWatch:
             if agreement and agreement.biased:
                 found["retrain"] = Why.QUOTED(text=agreement.text)
         self.troubles = found
+        self._refresh_users()

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from models.reasons import Reason, Why
 from monitor.core.commands import COMMANDS
 from monitor.core.messages import MAX_COMMAND_BYTES, Command, Name, Reply
+from monitor.journal.entries import EventEntry
+from monitor.journal.history import outcome_of
 
 MAX_AGE_S = 30.0
 MAX_PER_10_S = 50
@@ -26,8 +28,9 @@ def request(action: str, who: str, **details: object) -> bytes:
 class Gate:
     """Lets through only commands that are well-formed, fresh and new, on a route that is open."""
 
-    def __init__(self, known_ids: Iterable[str], closed_routes: Collection[str] = ()) -> None:
-        self._ids, self._closed_routes = deque(known_ids, maxlen=IDS_REMEMBERED), closed_routes
+    def __init__(self, answered: Iterable[Reply], closed_routes: Collection[str] = ()) -> None:
+        self._replies: dict[str | None, Reply | None] = {reply.id: reply for reply in answered}  # None until it is made
+        self._closed_routes = closed_routes
         self._query_ids: deque[str] = deque(maxlen=IDS_REMEMBERED)  # apart, so that polling cannot flush the others
         self._arrivals: dict[str, deque[float]] = {}
 
@@ -42,13 +45,17 @@ class Gate:
             faults = (": ".join((*map(str, fault["loc"]), fault["msg"])) for fault in error.errors()[:5])
             return Reply(_id_in(payload), False, Why.MALFORMED(text="; ".join(faults)))
         refusal = Why.RETAINED() if retained else self._refusal(command, route, wall_s, steady_s)
-        return Reply(command.id, False, refusal) if refusal else command
+        return Reply(command.id, False, refusal, earlier=self._replies.get(command.id)) if refusal else command
+
+    def note(self, reply: Reply) -> None:
+        if reply.id in self._replies:
+            self._replies[reply.id] = reply
 
     def _refusal(self, command: Command, route: str, wall_s: float, steady_s: float) -> Reason | None:
         meaning = COMMANDS[command.action]
         if meaning.needs and not getattr(command, meaning.needs):
             return Why.MALFORMED(text=f"{command.action} needs a {meaning.needs}")
-        if command.id in self._ids or command.id in self._query_ids:
+        if command.id in self._replies or command.id in self._query_ids:
             return Why.REPEATED()
         if (age_s := abs(wall_s - command.time.timestamp())) > MAX_AGE_S:
             return Why.STALE_COMMAND(seconds=age_s, limit=MAX_AGE_S)
@@ -60,8 +67,15 @@ class Gate:
         if len(arrivals) == MAX_PER_10_S and steady_s - arrivals[0] < 10:
             return Why.TOO_MANY(limit=MAX_PER_10_S)
         arrivals.append(steady_s)
-        self._ids.append(command.id)
+        self._replies[command.id] = None
+        if len(self._replies) > IDS_REMEMBERED:
+            del self._replies[next(iter(self._replies))]
         return None
+
+
+def reply_to(command: EventEntry) -> Reply:
+    """As it was given, from the command's event."""
+    return Reply(command.details["id"], command.details["ok"], outcome_of(command))
 
 
 class _Addressed(BaseModel):

@@ -8,6 +8,7 @@ from typing import TypeAlias
 from drivers.sources.source import Delivery
 from models.reasons import Why
 from monitor.core.messages import MAX_COMMAND_BYTES, Crashed, JobDone, Reply
+from monitor.outputs.sign_in import NOBODY, Sender
 
 REPLY_TIMEOUT_S = 180.0  # finding an integration time over a slow line takes many spectra
 LONGEST_QUEUE = 200  # beyond this a flood from an output is dropped unanswered, so that it cannot delay a scan
@@ -21,6 +22,7 @@ class Arrival:
     route: str
     answer: Callable[[Reply], object]
     retained: bool = False
+    sender: Sender = NOBODY
 
 
 Message: TypeAlias = Delivery | Arrival | JobDone | Crashed
@@ -46,10 +48,10 @@ class Inbox:
         if self._messages.qsize() < LONGEST_QUEUE:
             self.post(Arrival(payload[: MAX_COMMAND_BYTES + 1], route, answer, retained))
 
-    def submit(self, route: str, payload: bytes) -> Reply:
+    def submit(self, route: str, payload: bytes, sender: Sender) -> Reply:
         """Hand over a command, and wait for its reply."""
         replies: SimpleQueue[Reply] = SimpleQueue()
-        self.post(Arrival(payload, route, replies.put))
+        self.post(Arrival(payload, route, replies.put, sender=sender))
         try:
             return replies.get(timeout=REPLY_TIMEOUT_S)
         except Empty:

@@ -16,6 +16,7 @@ from threading import Thread
 from drivers.sources.source import BatchStarts, Delivery, Exhausted, Scan, Source, Waiting
 from models.inference.model import Model
 from models.inference.predict import read
+from models.language import speaking
 from models.reasons import Why
 from monitor.core.batches import next_deadline_s
 from monitor.core.commands import COMMANDS
@@ -39,14 +40,16 @@ from monitor.core.step import step
 from monitor.journal import queries
 from monitor.journal.checkpoint import Cursor
 from monitor.journal.reserve import Reserve, Unwritten
+from monitor.journal.users import users
 from monitor.journal.writer import Writer
 from monitor.outputs.output import Output
+from monitor.outputs.sign_in import SignIn
 from monitor.outputs.signal_board import SignalBoard
 from monitor.outputs.snapshot import Snapshot
 from monitor.service import systemd
 from monitor.service.clock import SteadyClock
 from monitor.service.disk_watch import DiskWatch
-from monitor.service.gate import IDS_REMEMBERED, Gate
+from monitor.service.gate import IDS_REMEMBERED, Gate, reply_to
 from monitor.service.inbox import Arrival, Inbox
 from monitor.service.models import find_model, read_scan
 from monitor.service.recorder import Recorder
@@ -83,10 +86,11 @@ class Service:
         undelivered = max((state.event_seq - one.event_seq for one in cursors.values()), default=0)
         self._recorder = Recorder(db, self._writer, undelivered)
         # A command that is repeated just after a restart is still a repeat.
-        ids = [event.details["id"] for event in queries.latest_events(db, IDS_REMEMBERED) if event.kind == "command"]
-        self._gate = Gate(ids, closed_routes=() if settings.mqtt.commands else ("mqtt",))
+        answered = [reply_to(event) for event in queries.latest_events(db, IDS_REMEMBERED) if event.kind == "command"]
+        self._gate = Gate(answered, closed_routes=() if settings.mqtt.commands else ("mqtt",))
         self._source_thread = SourceThread(source, self.inbox.post)
-        self._disk = DiskWatch(settings, lambda: self.state.model)
+        self.sign_in = SignIn(settings.state_dir, users(db), settings.http.password())
+        self._disk = DiskWatch(settings, lambda: self.state.model, self.sign_in.refresh)
         self._asked: dict[str | None, tuple[Arrival, Verb]] = {}
         self._held: list[Order] | None = None  # while a model loads, so that commands keep their order
         self._replies: list[Reply] = []
@@ -163,7 +167,8 @@ class Service:
             troubles["journal_failing"] = trouble
         elif lost := self._writer.take_losses():
             self.give(ScansLost(lost))
-        around = Surroundings(self._source.interval_s, self._source_thread.failure, self._source.unready, troubles)
+        source, failure = self._source, self._source_thread.failure
+        around = Surroundings(source.interval_s, failure, source.unready, troubles, self.sign_in.roles)
         if around != self.state.around:
             self.give(around)
         if self.signals and (told := self.signals.read()) is not self._plant_told:
@@ -175,8 +180,10 @@ class Service:
         if isinstance(command, Reply):
             arrival.answer(command)
         else:
+            user, login = arrival.sender.user, arrival.sender.login
+            command = command.model_copy(update={"who": user or command.who})
             self._asked[command.id] = arrival, command.action
-            self._obey(Order(command, arrival.route))
+            self._obey(Order(command, arrival.route, command.who in (user, login), login))
 
     def _obey(self, order: Order) -> None:
         if self._held is None or COMMANDS[order.command.action].is_query:
@@ -220,14 +227,11 @@ class Service:
         events, model = recorder.recorded_events(), self._models.get(state.model or "")
         recorded = writer.committed >= self._ticket
         self.snapshot = Snapshot(state, self._turned_at_s, model, recorded, recorder.unrecorded_events())
-        for output in self.outputs.values():
-            output.update(self.snapshot, events)
-        while self._replies:
-            reply = self._replies.pop(0)
-            arrival, action = self._asked.pop(reply.id)
-            arrival.answer(
-                replace(reply, status=self.snapshot.as_json()) if reply.ok and action is Verb.STATUS else reply
-            )
+        with speaking(state.settings.language):
+            for output in self.outputs.values():
+                output.update(self.snapshot, events)
+            while self._replies:
+                self._reply(self._replies.pop(0))
         # A source forgets a scan when asked for the next, so it is asked once the scan is safe, or never will be.
         awaited, lead = self._delivery_ticket, PLAYBACK_LEAD * state.settings.source.playback
         if awaited is not None and (writer.committed + lead >= awaited or writer.trouble):
@@ -236,6 +240,11 @@ class Service:
         if time.monotonic() - self._watchdog_at_s >= WATCHDOG_EVERY_S:
             self._watchdog_at_s = time.monotonic()
             systemd.notify("WATCHDOG=1")
+
+    def _reply(self, reply: Reply) -> None:
+        arrival, action = self._asked.pop(reply.id)
+        self._gate.note(reply)
+        arrival.answer(replace(reply, status=self.snapshot.as_json()) if reply.ok and action is Verb.STATUS else reply)
 
     def _commit(self) -> int:
         """An output that is switched off owes no events, but keeps its count of messages."""

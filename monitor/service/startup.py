@@ -9,23 +9,19 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 
 import structlog
 
 from config.settings import Settings
 from config.sources import ReplaySettings, SimulatorSettings
-from drivers.sources.registry import is_rehearsal, open_source, open_wired_playback
+from drivers.sources.registry import is_rehearsal, open_rehearsal, open_source
 from models.errors import InputError
 from models.inference.model import Model
-from models.names import id_key
 from monitor.core.messages import ScansLost, Started, Surroundings
 from monitor.core.plant import eluted
-from monitor.core.state import Memory, State
 from monitor.journal import queries, store
 from monitor.journal.checkpoint import Checkpoint, Cursor
-from monitor.journal.entries import decode
 from monitor.journal.reserve import Reserve
 from monitor.outputs import http
 from monitor.outputs.broker import new_client
@@ -34,7 +30,8 @@ from monitor.service import control_socket
 from monitor.service.clock import SteadyClock, carry_on
 from monitor.service.logs import crashed
 from monitor.service.loop import Service
-from monitor.service.models import check_fitness, configured_model, facts
+from monitor.service.models import configured_model, facts
+from monitor.service.recall import recall
 
 UNSAVED_MESSAGES = 100_000  # days of heartbeats: after a crash an output's count jumps by this, and never repeats
 
@@ -75,31 +72,6 @@ def _open_journal(state_dir: Path) -> sqlite3.Connection:
         return store.connect(state_dir, alone=True)
 
 
-def recall(db: sqlite3.Connection, settings: Settings, configured: Model | None) -> tuple[State, dict[str, Model]]:
-    """The core as the last service left it, and the models that it may use, by digest."""
-    saved = queries.checkpoint(db)
-    memory = decode(Memory, saved.memory.model_dump_json(by_alias=True)) if saved else Memory()
-    batch = queries.find(db, memory.batch_name).batch if memory.batch_name else None
-    models = {configured.digest: configured} if configured else {}
-    # An open batch keeps its model, and one loaded by command stays until the settings name another.
-    stays = (configured and configured.digest) == memory.configured_model
-    if memory.model and (batch or stays):
-        kept = models[memory.model] = queries.model(db, memory.model)
-        of_batch = [settings.model_copy(update={"mode": batch.mode, "cut": batch.rules})] if batch else []
-        for in_force in *of_batch, *([settings] if stays else []):
-            check_fitness(kept, in_force, f"model {kept.digest}, in use before the restart")
-    return State(
-        **vars(memory),
-        settings=settings,
-        software=version("elucut"),
-        around=Surroundings(interval_s=0.0),
-        batch=batch,
-        batch_names=frozenset(queries.batch_names(db)),
-        sample_names={id_key(name): name for name in queries.sample_names(db, batch.name)} if batch else {},
-        in_use=facts(models[memory.model]) if memory.model in models else None,
-    ), models
-
-
 def _assemble(db: sqlite3.Connection, settings: Settings, configured: Model | None) -> Service:
     folder = settings.state_dir
     behind, reserve, saved = (folder / store.BEHIND_MARK).exists(), Reserve(folder), queries.checkpoint(db)
@@ -110,13 +82,19 @@ def _assemble(db: sqlite3.Connection, settings: Settings, configured: Model | No
     state, models = recall(db, settings, configured)
     offset_s, gap_known = carry_on(saved.moment, SteadyClock().moment()) if saved else (0.0, True)
     clock, bookmark = SteadyClock(offset_s), (state.batch.plant_name, state.scanned_s) if state.batch else None
-    if settings.signals and isinstance(settings.source, SimulatorSettings | ReplaySettings):
-        source = open_wired_playback(settings.source, state.now_s, lambda time_s: eluted(service.state, time_s))
+    if isinstance(settings.source, SimulatorSettings | ReplaySettings):
+        source = open_rehearsal(
+            settings.source,
+            clock.now_s,
+            bookmark,
+            cued_from_s=lambda: None if service.state.plays_itself else service.state.now_s,
+            eluted=lambda time_s: eluted(service.state, time_s),
+        )
     else:
         source = open_source(settings.source, folder, clock.now_s, bookmark)
     rehearsal = is_rehearsal(settings.source, source, known=state.rehearsal if state.batch_names else None)
     check_kept_apart(db, settings, rehearsal)
-    state = state.but(rehearsal=rehearsal, around=Surroundings(source.interval_s, unready=source.unready))
+    state = state.but(rehearsal=rehearsal)
     cursors = _cursors(saved, settings.outputs)
     service: Service = Service(state, models, db, cursors, source, clock, reserve, left)
     for name in settings.outputs:  # each is imported only if it is on, so the service pays for no other
@@ -124,6 +102,8 @@ def _assemble(db: sqlite3.Connection, settings: Settings, configured: Model | No
         signals = service.signals if settings.signals and settings.signals.route == name else None
         inlet = Inlet(service.inbox.wake, partial(service.inbox.receive, name), signals)
         service.outputs[name] = open_output(state, cursors[name], inlet)
+    around = Surroundings(source.interval_s, unready=source.unready, roles=service.sign_in.roles)
+    service.state = state.but(around=around)
     gap_known |= settings.source.playback
     service.give(Started(service.clocks(), facts(configured) if configured else None, gap_known, behind))
     service.give(ScansLost(tuple(left.scanned) if left else ()))
@@ -149,6 +129,6 @@ def check_kept_apart(db: sqlite3.Connection, settings: Settings, rehearsal: bool
 
 def _open_doors(service: Service, listener: socket.socket) -> None:
     settings = service.state.settings
-    control_socket.listen(settings.state_dir, partial(service.inbox.submit, "ctl"))
-    http.serve(listener, settings, lambda: service.snapshot, partial(service.inbox.submit, "page"))
+    control_socket.listen(settings.state_dir, service.sign_in, partial(service.inbox.submit, "ctl"))
+    http.serve(listener, settings, lambda: service.snapshot, service.sign_in, partial(service.inbox.submit, "page"))
     structlog.get_logger().info("serving", page=http.address(listener), topic=settings.topic(service.state.rehearsal))

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -57,7 +58,8 @@ def watch(settings: WatchSettings, couriers: Mapping[str, Courier]) -> None:
 
 
 def _in_background(name: str, work: Callable[[], None]) -> None:
-    threading.Thread(target=work, name=name, daemon=True).start()
+    """In the same language."""
+    threading.Thread(target=copy_context().run, args=(work,), name=name, daemon=True).start()
 
 
 class Loop:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, TypeAdapter, model_validator
 
 from config.watch import Severity
+from models.language import tr
 from models.reasons import Reason
 from monitor.core.alarms import ALARMS
 
@@ -124,6 +125,6 @@ def read(prefix: str, topic: str, content: bytes, retained: bool, wall_s: float)
         with suppress(ValueError):
             payload = shape.model_validate_json(content) if content else None
             if isinstance(payload, Alarm) and (known := ALARMS.get(subject)):
-                payload = payload.model_copy(update={"meaning": known.meaning, "remedy": known.remedy})
+                payload = payload.model_copy(update={"meaning": tr(known.meaning), "remedy": tr(known.remedy)})
             return Heard(column, subject, payload, retained, wall_s)
     return Unreadable(one_line(topic))

@@ -2,14 +2,15 @@
 
 from enum import Enum, unique
 
+from models.language import tr
+
 
 @unique
 class Say(Enum):
     """Calling a member with its parameters gives its words."""
 
     def __call__(self, **parameters: float | str) -> str:
-        text: str = self.value.format_map(parameters)
-        return text
+        return tr(self.value, **parameters)
 
     # Titles. Each has the word "elucut", which a robot that asks for a keyword can be given.
     TITLE_HIGH = "elucut: high alarm"

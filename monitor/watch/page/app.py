@@ -12,7 +12,7 @@ PRESENT_KEPT_S = 0.5
 
 
 def create_app(settings: WatchSettings, status: Callable[[], Snapshot]) -> Flask:
-    app = guarded_app(__name__, settings.http)
+    app = guarded_app(__name__, settings.http, lambda: settings.language)
 
     @app.get("/healthz")
     def healthz() -> tuple[Response, int]:

@@ -22,8 +22,8 @@ from monitor.journal.writer import Writer
 from monitor.service.clock import SteadyClock
 from monitor.service.gate import request
 from monitor.service.models import configured_model, facts, read_scan
+from monitor.service.recall import recall
 from monitor.service.recorder import Recorder
-from monitor.service.startup import recall
 from tests.plant import Service
 
 IN_LINE = {"sampling": "in-line", "path_mm": 0.05}

@@ -1,4 +1,4 @@
-"""A rehearsal for a PLC: a column that elutes a recorded or simulated batch when the plant does, and at its flow."""
+"""A rehearsal for a PLC or a trainee: a column that elutes when a batch is started, and stands when it is paused."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from drivers.sources.playback import LONGEST_WAIT_S, Recording
+from drivers.sources.playback import LONGEST_WAIT_S, Playback, Recording
 from drivers.sources.source import Action, Delivery, Scan, SourceError, Waiting
 from models.reasons import Reason, Why
 from models.spectrum import Spectrum
@@ -18,7 +18,7 @@ Eluted: TypeAlias = Callable[[float], tuple[int, float]]
 """For a time, the number of the batch that is on the column, and how many seconds of it have been eluted."""
 
 
-class WiredPlayback:
+class CuedPlayback:
     """It scans without end, as an instrument does. Between batches the cell holds the start of the next."""
 
     def __init__(self, recording: Callable[[int], Recording], speed: float, time_s: float, eluted: Eluted) -> None:
@@ -61,3 +61,36 @@ class WiredPlayback:
 
     def close(self) -> None:
         """Nothing is held open."""
+
+
+class Rehearsal:
+    """Plays its own batches until someone starts one, and waits for its cues from then on."""
+
+    def __init__(
+        self, own: Playback, cued: Callable[[float], CuedPlayback], cued_from_s: Callable[[], float | None]
+    ) -> None:
+        self.unready = None
+        self._source: Playback | CuedPlayback = own
+        self._cued, self._cued_from_s = cued, cued_from_s
+
+    @property
+    def interval_s(self) -> float:
+        return self._source.interval_s
+
+    def read(self) -> Delivery:
+        self._heed()
+        delivery = self._source.read()
+        return self._source.read() if self._heed() else delivery
+
+    def _heed(self) -> bool:
+        """Whether it has been taken over just now."""
+        if isinstance(self._source, CuedPlayback) or (time_s := self._cued_from_s()) is None:
+            return False
+        self._source = self._cued(time_s)
+        return True
+
+    def perform(self, action: Action) -> Reason:
+        return self._source.perform(action)
+
+    def close(self) -> None:
+        self._source.close()
