@@ -72,6 +72,7 @@ class Why(Enum):
     FIRST_READING_HIGH = "the first reading was already above the start level, and the model cannot tell what it is"
     LEAP = "the samples leapt above the start level with no front before them: are they from this batch?"
     SECOND_PEAK = "a peak has passed with no pool, so this may be the wash"
+    TOO_SOON = "the last elution ended only moments ago, so this may still be its peak"
     RISE_OVER = "that rise has passed; waiting for the peak"
     RECOGNISED = "the mixture is now the product's"
 
@@ -272,6 +273,7 @@ class Why(Enum):
     PLANT_STARTED = "the plant started collecting"
     PLANT_STOPPED = "the plant stopped collecting"
     UNFINISHED = "the plant moved on to {step} before the cut of batch {batch} had finished"
+    RENAMED = "the PLC named another batch before the cut of batch {batch} had finished"
     BOOKED = "batch {batch} will start when the plant's step is elute"
     LOOP_STALLED = "the service has stopped deciding"
     ONLY_REHEARSING = "this is a rehearsal, which commands nothing here"

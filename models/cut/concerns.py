@@ -41,7 +41,7 @@ def _of_sight(rules: CutRules, state: CutState, flow_s: float) -> Iterator[tuple
 
 def _of_pool(rules: CutRules, state: CutState, flow_s: float) -> Iterator[tuple[str, Reason]]:
     finished, (low, high) = state.phase is Phase.FINISHED, rules.purity_limits
-    if state.started_s is None:
+    if state.started_s is None or (finished and not state.turns_s):
         if state.undecided and state.peak.suspicion and state.peak.suspicion.why is Why.SECOND_PEAK:
             yield "no_peak", Why.PEAK_FELL_SHORT(level=rules.start)
         elif finished or flow_s - state.armed_s > 60 * rules.no_peak_min:

@@ -99,7 +99,8 @@ def close(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
 
 def finish(rules: CutRules, state: CutState, events: list[Event]) -> CutState:
     if state.phase is Phase.CLOSING:
-        return move(state, events, EventKind.FINISHED, Why.COMPLETE(cause=state.reason))
+        why = Why.COMPLETE if state.turns_s else Why.OVER_UNCOLLECTED
+        return move(state, events, EventKind.FINISHED, why(cause=state.reason))
     assert state.peak.stop
     return move(state, events, EventKind.FINISHED, Why.OVER_UNCOLLECTED(cause=state.peak.stop.reason))
 

@@ -26,7 +26,7 @@ from models.cut.plant import follow_signals, pause, unpause, without_pause
 from models.cut.recovery import call_operator, withdraw_start
 from models.cut.scans import observe, reject
 from models.cut.settings import CutRules
-from models.cut.state import CutState, Phase, delay_s, idle, is_acted_on, move, release, tell
+from models.cut.state import CutState, Peak, Phase, delay_s, idle, is_acted_on, move, release, tell
 from models.reasons import Why
 
 
@@ -116,6 +116,7 @@ def _arm(state: CutState, arm: Arm, events: list[Event]) -> CutState:
     now_s = state.time_s or 0.0
     force = state.force and replace(state.force, time_s=min(state.force.time_s, now_s))
     fresh = idle(arm.interval_s).but(batch=arm.batch, force=force, time_s=now_s, armed_s=now_s, seen_s=now_s)
+    fresh = fresh.but(peak=Peak(suspicion=Why.TOO_SOON())) if arm.too_soon else fresh
     return move(fresh, events, EventKind.ARMED, Why.ARMED(batch=arm.batch))
 
 

@@ -14,6 +14,7 @@ class Arm:
     time_s: float
     batch: str
     interval_s: float  # the time to expect between scans, until they show their own
+    too_soon: bool = False  # after the last elution for this to be another, so a high reading may be of that one
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,8 @@ def _watch_rise(rules: CutRules, state: CutState, peak: Peak, curve: Curve) -> P
     now, suspicion = curve.now, peak.suspicion
     half_way = min(max(rules.start / 2, 1.5 * state.model_error), rules.start)
     risen = peak.top >= half_way
-    if is_too_early(rules, state, now):
+    too_soon = suspicion is not None and suspicion.why is Why.TOO_SOON
+    if is_too_early(rules, state, now) or (too_soon and now.product < half_way):
         return Peak(now.time_s, start=peak.start)
     if now.product < (half_way / 2 if risen else half_way):
         broad = peak.foot_s is None or now.time_s - peak.foot_s - state.interval_s >= BROAD_S
@@ -77,7 +78,9 @@ def _watch_rise(rules: CutRules, state: CutState, peak: Peak, curve: Curve) -> P
             suspicion = Why.SECOND_PEAK()
         return Peak(now.time_s, suspicion=suspicion, start=peak.start)
     over = now.product >= rules.start
-    if now.front:
+    if too_soon:
+        pass  # only the baseline shows that the last elution is over
+    elif now.front:
         suspicion = None
     elif curve.leapt:
         suspicion = Why.LEAP()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from models.cut.deadlines import cut_short, finish
 from models.cut.messages import Event, EventKind, Signals
 from models.cut.settings import CutRules
-from models.cut.state import CutState, Phase, Standstill, tell
+from models.cut.state import CutState, Phase, Standstill, release, tell
 from models.reasons import Reason, Why
 from models.signals import Signal, Step, Valve
 
@@ -23,7 +23,13 @@ def follow_signals(rules: CutRules, state: CutState, signals: Signals, events: l
         state = finish(rules, state, events) if state.undecided else state
     if (reason := interlock(rules, signals)) != state.interlock:
         tell(state, events, EventKind.INTERLOCK, reason or Why.INTERLOCK_LIFTED())
-    return state.but(interlock=reason)
+    state = state.but(interlock=reason)
+    # A force that merely waited would open the valve if the PLC then fell silent.
+    return (
+        release(state, events, reason)
+        if reason and state.in_other_step and state.force and state.force.collect
+        else state
+    )
 
 
 def interlock(rules: CutRules | None, signals: Signals) -> Reason | None:
@@ -34,9 +40,9 @@ def interlock(rules: CutRules | None, signals: Signals) -> Reason | None:
     return next((signals.unknown[name] for name in needed if name in signals.unknown), None)
 
 
-def pause(state: CutState, events: list[Event]) -> CutState:
+def pause(state: CutState, events: list[Event], by_plant: bool = False) -> CutState:
     tell(state, events, EventKind.PAUSED, Why.PAUSED())
-    return state.but(pause=Standstill(state.time_s or 0.0))
+    return state.but(pause=Standstill(state.time_s or 0.0, by_plant=by_plant))
 
 
 def unpause(state: CutState, events: list[Event]) -> CutState:
@@ -53,13 +59,14 @@ def without_pause(state: CutState) -> CutState:
 
 
 def _follow_pump(state: CutState, signals: Signals, events: list[Event]) -> CutState:
-    """Only a change acts, so an operator can still pause a running pump, and a silent PLC ends no pause."""
+    """The plant ends only its own pause. So does its silence, in which a whole cycle may pass: that is blind time."""
     stopped = signals.pump is False or _is_trickle(signals.flow_l_min, state.pace.usual_l_min)
-    untold = Signal.PUMP in signals.unknown or (signals.pump is None and Signal.FLOW in signals.unknown)
-    if stopped == state.pump_stopped or (untold and not stopped):
-        return state
-    if stopped != (state.pause is not None):
-        state = (pause if stopped else unpause)(state, events)
+    if stopped and not state.pause and not state.pump_stopped:
+        state = pause(state, events, by_plant=True)
+    elif not stopped and signals.pump is None and signals.unknown.keys() == {Signal.FLOW}:
+        return state  # a meter at rest may read just under zero
+    elif not stopped and state.pause and state.pause.by_plant:
+        state = unpause(state, events)
     return state.but(pump_stopped=stopped)
 
 

@@ -23,7 +23,7 @@ from models.reasons import Reason, Why
 PURITY_DEADBAND = 0.01  # keeps the alarm from flickering on a limit
 PURER = 0.85  # times the distance of a few minutes ago
 # A hold for one of these is about one rise, and ends with it.
-DOUBTS = (Why.OTHER_MIXTURE, Why.FIRST_READING_HIGH, Why.LEAP, Why.SECOND_PEAK)
+DOUBTS = (Why.OTHER_MIXTURE, Why.FIRST_READING_HIGH, Why.LEAP, Why.SECOND_PEAK, Why.TOO_SOON)
 
 
 def review(rules: CutRules, before: CutState, state: CutState, events: list[Event], corrected: bool) -> CutState:

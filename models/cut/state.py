@@ -140,6 +140,7 @@ class Standstill:
     resting: float | None = None  # the product in the liquid that stands in the cell
     moves: int = 0  # readings in a row that differ from that
     flowing: bool = False  # they have shown that the pump runs, so flow time does too
+    by_plant: bool = False
 
 
 @dataclass(frozen=True)
@@ -230,7 +231,7 @@ class CutState(Frozen):
     @property
     def collect(self) -> bool:
         if self.force:
-            return self.force.collect and not self.in_other_step
+            return self.force.collect
         return self.phase is Phase.COLLECTING and self.pause is None and self.interlock is None
 
     @property

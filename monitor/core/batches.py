@@ -17,7 +17,9 @@ from monitor.journal.entries import Batch, Summary
 TAIL_S = 2 * 3600  # a finished batch that nobody ends would otherwise fill the disk with scans of the wash
 
 
-def start_batch(state: State, effects: list[Effect], name: str | None, origin_s: float) -> State:
+def start_batch(
+    state: State, effects: list[Effect], name: str | None, origin_s: float, too_soon: bool = False
+) -> State:
     """Any open batch ends first. `origin_s` is where its minutes count from."""
     state = end_batch(state, effects)
     name = name or unused_name(state, f"{datetime.fromtimestamp(state.wall_s):%Y%m%d-%H%M}")
@@ -44,7 +46,7 @@ def start_batch(state: State, effects: list[Effect], name: str | None, origin_s:
     state = state.but(scanned_s=state.now_s, lost_track=False, overridden=(), shift=NO_EVIDENCE, sampling=NOT_BEGUN)
     state = state.but(cycle=Cycle(served=True, eluted_s=state.now_s, plc_batch=state.plant.batch))
     if batch.rules:
-        state = ask_rules(state, effects, Arm(state.now_s, name, state.around.interval_s))
+        state = ask_rules(state, effects, Arm(state.now_s, name, state.around.interval_s, too_soon))
     else:
         state = tell(state, effects, "recording", Why.RECORDING(batch=name))
     return tell_signals(state, effects) if state.settings.signals else state

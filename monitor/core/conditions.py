@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from math import inf
 
 from models.cut import Phase, concerns
+from models.cut.scans import MOVED
 from models.cut.state import grace_s
 from models.reasons import Reason, Why
 from models.signals import Step
@@ -61,9 +62,7 @@ def _of_cut(state: State) -> dict[str, Reason]:
     found = concerns(rules, cut, state.now_s) if rules else {}
     if state.at_line and not cut.trouble and cut.phase in (Phase.ARMED, Phase.COLLECTING):
         found.pop("blind", None)  # the sample is only overdue
-    # The feed and the wash hold product too, and belong in the waste. Only the mixture can say that the step is wrong.
-    is_product = cut.curve is not None and cut.curve.now.distance is not None and cut.curve.now.distance <= 1
-    if state.plant.pump is False or (state.plant.step not in (None, Step.ELUTE) and not is_product):
+    if _is_meant_for_waste(state) or _stands(state):
         found.pop("product_to_waste", None)
         found.pop("early_finish", None)
     if state.lost_track:
@@ -75,6 +74,21 @@ def _of_cut(state: State) -> dict[str, Reason]:
         if is_recent and reading.may_be_product and reading.product and reading.product.value >= level:
             found["product_to_waste"] = Why.TO_WASTE(value=reading.product.value)
     return found
+
+
+def _is_meant_for_waste(state: State) -> bool:
+    """The feed and the wash hold product too. Only the mixture can say that it is the step that is wrong."""
+    cut, distance = state.cut, state.cut.curve.now.distance if state.cut.curve else None
+    is_product = distance is not None and distance <= 1
+    return state.plant.step in (Step.LOAD, Step.RINSE, Step.REGENERATE) and not (cut.undecided or is_product)
+
+
+def _stands(state: State) -> bool:
+    """The plant's word for it holds until the readings move. A pump may take a moment to follow the step."""
+    if not (state.halt and state.cut.curve):
+        return False
+    (since_s, resting), now = state.halt, state.cut.curve.now.product
+    return abs(now - resting) <= MOVED * now and not (state.plant.pump and state.now_s - since_s > SILENCE_S)
 
 
 def _of_plant(state: State) -> dict[str, Reason]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import inf
 
 from models.cut import Phase, Signals
 from models.reasons import Reason, Why
@@ -11,6 +12,7 @@ from monitor.core.messages import Effect, PlantTold
 from monitor.core.state import State, tell
 
 FORGOTTEN_S = 45 * 60.0  # out of sight of the elute step for this long, the plant may have gone through a whole cycle
+QUICKEST_CYCLE_S = 10 * 60.0  # from one elution to the next; anything quicker may be a glitch of the PLC
 FASTEST = 10.0  # times the usual flow: more than that is a fault of the meter, or another unit
 
 
@@ -34,27 +36,36 @@ def follow_step(state: State, effects: list[Effect]) -> State:
     step, cycle = state.plant.step, state.cycle
     if step is None:
         return state
-    long_ago = cycle.eluted_s is not None and state.now_s - cycle.eluted_s > FORGOTTEN_S
+    away_s = inf if cycle.eluted_s is None else state.now_s - cycle.eluted_s
     is_over = state.batch is None or state.cut.phase is Phase.FINISHED
-    if step.ends_elution or (is_over and (step is Step.RINSE or long_ago)):
+    if step.ends_elution or (is_over and (step is Step.RINSE or away_s > FORGOTTEN_S)):
         cycle = replace(cycle, served=False)
-    if step is Step.ELUTE:
+    if step is Step.ELUTE and cycle.served:
         cycle = replace(cycle, eluted_s=state.now_s, plc_batch=state.plant.batch or cycle.plc_batch)
     state = state.but(cycle=cycle)
     if step.ends_elution and state.plant.valve not in (Valve.PRODUCT, Valve.MOVING):
         return end_batch(state, effects)  # no sooner, since what a late valve lets through belongs in the record
     if step is Step.ELUTE and not (cycle.served or state.unserved_elution):
         name = cycle.booked or state.plant.batch
-        return start_batch(state, effects, name and unused_name(state, name), state.now_s)
+        return start_batch(state, effects, name and unused_name(state, name), state.now_s, away_s < QUICKEST_CYCLE_S)
     return state
 
 
 def time_valve(state: State) -> State:
-    """Note since when the valve has not been where it should."""
-    is_astray = state.mode == "control" and state.plant.valve not in (None, state.wanted_valve)
-    return (
-        state if is_astray == (state.astray_s is not None) else state.but(astray_s=state.now_s if is_astray else None)
-    )
+    """Note since when the valve has not been where it should. While no decision is valid, it may be worked by hand."""
+    is_commanded = state.mode == "control" and (state.decision.valid or state.plant.step not in (None, Step.ELUTE))
+    is_astray = is_commanded and state.plant.valve not in (None, state.wanted_valve)
+    if is_astray == (state.astray_s is not None):
+        return state
+    return state.but(astray_s=state.now_s if is_astray else None)
+
+
+def note_halt(state: State) -> State:
+    """Note when the plant said that the liquid stands, and what was then in the cell."""
+    if not (state.plant.pump is False or state.plant.step is Step.IDLE):
+        return state.but(halt=None) if state.halt else state
+    curve = state.cut.curve
+    return state.but(halt=(state.now_s, curve.raw.product)) if curve and not state.halt else state
 
 
 def eluted(state: State, time_s: float) -> tuple[int, float]:
@@ -66,13 +77,14 @@ def eluted(state: State, time_s: float) -> tuple[int, float]:
 
 
 def _believed(state: State, told: PlantTold) -> Signals:
-    settings, rules = state.settings.signals, state.rules
+    settings, rules, cut = state.settings.signals, state.rules, state.cut
     if settings is None:
         return Signals(0.0)
     wired = {Signal.STEP, *map(Signal, state.heard)} if settings.wired is None else set(settings.wired)
     values = {name: told.values.get(name) for name in Signal if name in wired and name is not Signal.HEARTBEAT}
     flow_l_min = values.get(Signal.FLOW)
-    if isinstance(flow_l_min, float) and rules and flow_l_min > FASTEST * (rules.flow_l_min or flow_l_min):
+    usual_l_min = (rules and rules.flow_l_min) or (state.batch and cut.turns_s and cut.pace.usual_l_min) or inf
+    if isinstance(flow_l_min, float) and flow_l_min > FASTEST * usual_l_min:
         values[Signal.FLOW] = Why.SIGNAL_OUT_OF_RANGE(signal=Signal.FLOW.value, value=f"{flow_l_min:g}")
     if values.get(Signal.PUMP) is False:  # a meter at rest may show anything
         values.pop(Signal.FLOW, None)

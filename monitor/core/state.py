@@ -96,6 +96,7 @@ class State(Memory):
     upkeep: bool = False  # the instrument is taking a dark, a blank or a standard
     plant: Signals = field(default_factory=lambda: Signals(0.0))  # as far as it is believed; its time means nothing
     astray_s: float | None = None  # since when the valve has not been where it should
+    halt: tuple[float, float] | None = None  # since when the plant says that the liquid stands, and its concentration
 
     batch: Batch | None = None
     batch_names: frozenset[str] = frozenset()  # all that the journal has
@@ -255,6 +256,8 @@ def ask_rules(state: State, effects: list[Effect], given: Input) -> State:
         effects.append(Entry(batch.name, given))
     for event in events:
         details: dict[str, Any] = {} if event.late_s is None else {"late_s": event.late_s}
+        if cut.interlock or event.kind is EventKind.INTERLOCK:  # the rules go on, but the valve does not follow them
+            details |= {"interlock": cut.interlock is not None, "turns_valve": cut.collect != state.cut.collect}
         if event.kind is EventKind.DECISION:
             details = decision(cut).as_json() | {"model": state.model, "advice": state.mode != "control"}
             state = state.but(decided_min=batch.minutes(event.time_s))

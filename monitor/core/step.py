@@ -20,7 +20,7 @@ from monitor.core.messages import (
     Surroundings,
 )
 from monitor.core.orders import finish_job, obey
-from monitor.core.plant import follow_step, hear_plant, time_valve
+from monitor.core.plant import follow_step, hear_plant, note_halt, time_valve
 from monitor.core.recovery import take_up
 from monitor.core.scans import take_scan
 from monitor.core.state import State, tell, tell_of
@@ -34,11 +34,11 @@ def step(state: State, given: Input) -> tuple[State, list[Effect]]:
     after = _apply(state, effects, given)
     if after.stopping:
         return after, effects
-    happened = _latched(given) | _unfinished(state, after)
+    happened = _unfinished(state, after) if isinstance(given, PlantTold) else _latched(given)
     if after.model and not after.around.roles and after.model not in after.approved:
         after = after.but(approved=(*after.approved, after.model))
     if after.settings.signals:
-        after = time_valve(follow_step(after, effects))
+        after = note_halt(time_valve(follow_step(after, effects)))
     return review_alarms(after, effects, happened), effects
 
 
@@ -84,10 +84,12 @@ def _latched(given: Input) -> dict[str, Reason]:
 
 
 def _unfinished(before: State, after: State) -> dict[str, Reason]:
+    """Of new signals. Where elucut only advises, the plant is free to cut sooner."""
     step, cut = after.plant.step, before.cut
-    if step and step.ends_elution and cut.undecided and cut.phase is not Phase.CLOSING:
-        return {"unfinished": Why.UNFINISHED(step=step.value, batch=cut.batch or "")}
-    return {}
+    if before.mode != "control" or not cut.undecided or cut.phase is Phase.CLOSING or after.cut.undecided:
+        return {}
+    why = Why.UNFINISHED if step and step.ends_elution else Why.RENAMED
+    return {"unfinished": why(step=str(step), batch=cut.batch or "")}
 
 
 def _own_up(state: State, effects: list[Effect], batches: tuple[str, ...]) -> State:

@@ -64,6 +64,7 @@ class StoredPause(Stored):
     resting: float | None = None
     moves: int = 0
     flowing: bool = False
+    by_plant: bool = False
 
 
 class StoredTally(Stored):

@@ -54,7 +54,7 @@ def hear(column: Column, heard: Heard, link: Link, now_s: float) -> Column:
             return replace(column, reading=reading, read_s=now_s)
         case Alarm() as alarm:
             return _alarmed(column, heard.subject, alarm)
-        case Event() as event if event.kind in CUTS and event not in column.events:
+        case Event() as event if event.cut in CUTS and event not in column.events:
             return _cut(column, event, heard.wall_s, now_s)
         case None:
             return replace(column, alarms={name: old for name, old in column.alarms.items() if name != heard.subject})
@@ -148,7 +148,7 @@ def _absence(last: Decision | None) -> Trouble:
 
 
 def _cut_notice(column: Column, event: Event, at_s: float) -> Notice:
-    headline, state = CUTS[event.kind](reason=event.words), column.decision and column.decision.state
+    headline, state = CUTS[str(event.cut)](reason=event.words), column.decision and column.decision.state
     if column.shadow:
         headline = Say.IN_SHADOW(text=headline)
     elif state == "forced" and event.kind not in ("forced", "automatic"):
@@ -160,4 +160,4 @@ def _cut_notice(column: Column, event: Event, at_s: float) -> Notice:
             Say.OF_BATCH(batch=event.batch, reason=event.words) if event.batch else event.words,
             CUT_KEEPS_S,
         )
-    return Notice(column.name, f"/{event.kind}", Rank.CUT, at_s, headline, detail, expires_s=at_s + keeps_s)
+    return Notice(column.name, f"/{event.cut}", Rank.CUT, at_s, headline, detail, expires_s=at_s + keeps_s)

@@ -91,12 +91,25 @@ class Alarm(Payload):
     remedy: Text = ""
 
 
+class Details(Payload):
+    interlock: bool = False
+    turns_valve: bool = False
+
+
 class Event(Payload):
     """Without its `seq`, which is null the first time that it comes past a failing disk."""
 
     time: AwareDatetime
     kind: Text
     batch: Text | None = None
+    details: Details = Details()
+
+    @property
+    def cut(self) -> str | None:
+        """What it means for the valve. While the plant's signals forbid collecting, a start or its warning is none."""
+        if self.kind == "interlock":
+            return ("stop" if self.details.interlock else "resumed") if self.details.turns_valve else None
+        return None if self.details.interlock and self.kind in ("warning", "start", "resumed") else self.kind
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def test_the_next_batch_starts_afresh_on_its_own_time_axis():
         (10, (Arm, "B2", 20), "B1 is still open"),
         (150, (Arm, "B2", 20), "B1 is still open"),
         (150, (Force, True, 60, "more"), "the cut has finished"),
-        (150, (Resume,), "neither paused nor suspended"),
+        (150, (Resume,), "is not suspended"),
         (100, (Force, True, 60, " "), "needs a reason"),
         (100, (Force, False, float("nan"), "x"), "must be above 0"),
         (100, (Automatic,), "not being forced"),

@@ -119,12 +119,12 @@ def test_a_stopped_pump_pauses_until_the_plant_says_that_it_runs(stopped):
     assert column.says == PAUSED
     with pytest.raises(Refused, match="the plant says that the pump has stopped"):
         column.give(Resume)
-    assert column.tell(unknown=SILENT | NO_FLOW).state.pause
+    assert column.tell(unknown=NO_FLOW).state.pause
     assert column.tell(pump=True, flow_l_min=2).says == COLLECTING
 
 
 def test_a_running_pump_neither_ends_an_operators_pause_nor_vouches_for_a_suspended_cut():
-    column = Wired().pump(2, 170).give(Pause).tell(pump=True, flow_l_min=2.1)
+    column = Wired().pump(2, 170).give(Pause).tell(pump=True, flow_l_min=2.1).tell(pump=False).tell(pump=True)
     assert column.says == PAUSED
     column.give(Resume).wait(150).tell(pump=False).tell(pump=True)
     assert column.says == SUSPENDED
@@ -136,6 +136,7 @@ def test_nothing_is_collected_in_another_step_not_even_by_force(other):
     assert column.says == PAUSED
     with pytest.raises(Refused, match="in which nothing is collected"):
         column.give(Force, True, 600, "trial")
+    assert column.tell(unknown=SILENT).says == SUSPENDED
     assert column.scan(101).tell(step=Step.ELUTE).says == COLLECTING
     assert np.ravel(column.collected_min)[1:3] == approx([90, 101])
 

@@ -173,3 +173,57 @@ def test_the_plants_own_cuts_are_marked_from_its_valve(mode):
     (summary,) = recorded(core, Summary)
     assert (summary.marked_start_min, summary.marked_stop_min, summary.collected_min) == (10, 41, ())
     assert "valve_stuck" not in {event.details["name"] for event in core.events("alarm")}
+
+
+@pytest.mark.parametrize(("down_s", "after"), [(5, COLLECTING), (5 * 3600, ("suspended", False, False))])
+def test_a_stopped_pump_does_not_excuse_the_time_in_which_the_service_was_down(down_s, after):
+    core = collecting(pump=True).signal(pump=False)
+    core.restart(down_s)
+    assert core.signal(pump=True).told == after
+
+
+@pytest.mark.parametrize("glitch", [{"step": Step.IDLE, "batch": "default"}, {"step": Step.LOAD}])
+def test_a_glitch_that_starts_a_batch_in_mid_peak_collects_nothing_until_an_operator_says_so(glitch):
+    core = collecting(batch="B1")
+    core.do("force-divert", reason="contaminated")
+    core.signal(**glitch).signal(step=Step.ELUTE).flow(4, 4, minutes=5)
+    assert (len(names(core)), core.state.decision.reason.code) == (2, "too_soon")
+    assert core.alarms >= {"unfinished", "suspended"}
+    core.do("vouch")
+    core.flow(4, 4)
+    assert core.told == COLLECTING
+
+
+def test_a_quick_cycle_that_begins_on_the_baseline_needs_nobody():
+    core = collecting().signal(step=Step.REGENERATE)
+    assert collecting(core).told == COLLECTING
+
+
+@pytest.mark.parametrize("pump", [False, None])
+def test_a_plc_that_says_nothing_flows_is_believed_only_while_the_readings_stand(pump):
+    core = collecting(**({} if pump is None else {"pump": True}))
+    core.signal(step=Step.IDLE).wait(1)
+    core.signal(**({} if pump is None else {"pump": pump})).flow(4, 4, minutes=10)
+    assert core.events("alarm") == []
+    core.do("end")
+    core.flow(4, 7, minutes=10)
+    assert core.alarms == {"product_to_waste"}
+
+
+def test_a_peak_that_passes_in_the_wrong_step_is_no_complete_pool():
+    core = wired().signal(step=Step.ELUTE).signal(step=Step.RINSE)
+    core.flow(0, 0, 4, 4, 0, 0, minutes=80)
+    assert core.state.decision.reason.code == "over_uncollected"
+    assert {event.details["name"] for event in core.events("alarm")} == {"product_to_waste", "no_peak"}
+    assert core.events("start")[0].details["interlock"]
+
+
+def test_no_alarm_for_a_plant_that_cuts_sooner_than_advised_or_a_valve_worked_by_hand():
+    assert collecting(wired(mode="shadow")).signal(step=Step.REGENERATE).events("alarm") == []
+    core = collecting(valve=Valve.WASTE).signal(valve=Valve.PRODUCT)
+    core.wait(600)
+    assert (core.told[2], "valve_stuck" in core.alarms) == (False, False)
+
+
+def test_a_spike_of_the_flow_is_unknown_without_a_usual_flow_too():
+    assert "flow_l_min" in collecting(flow_l_min=2.0).signal(flow_l_min=9999.0).state.plant.unknown

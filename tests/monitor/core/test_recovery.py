@@ -92,7 +92,7 @@ def test_arm_on_start_does_not_arm_without_a_blank():
 def test_a_batch_that_the_journal_may_have_missed_is_not_passed_off_as_idle():
     core = Core()
     core.restart(behind=True)
-    assert (core.told, core.alarms) == (SUSPENDED, {"suspended"})
+    assert (core.told, core.alarms) == (SUSPENDED, {"lost_track"})
     core.do("resume")
     assert core.told == ("idle", False, True)
 

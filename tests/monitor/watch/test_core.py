@@ -353,3 +353,14 @@ def test_every_high_alarm_gets_through_within_the_robots_limits(upsets, per_minu
     assert all(any(column in line and meaning in line for line in lines) for column, meaning in raised)
     assert all(len(letter.encode()) < 2000 for letter in scene.letters)
     assert all(last - first >= 60 for first, last in zip(scene.tried_s, scene.tried_s[per_minute:], strict=False))
+
+
+def test_no_start_is_told_while_the_plant_forbids_it_and_its_signals_cut_too():
+    scene = Scene()
+    scene.event("interlock", Why.OTHER_STEP(step="idle"), details={"interlock": True, "turns_valve": False})
+    scene.event("start", Why.ROSE_PAST(level=1), details={"interlock": True})
+    assert scene.wait(5) == []
+    scene.event("interlock", Why.INTERLOCK_LIFTED(), details={"interlock": False, "turns_valve": True})
+    assert scene.headings(10) == ["c1: Collect again."]
+    scene.event("interlock", Why.PLC_SILENT(seconds=10), details={"interlock": True, "turns_valve": True})
+    assert scene.headings(10) == ["c1: Stop collecting."]
