@@ -1,26 +1,37 @@
-"""Numbers as people write them."""
+"""Numbers as people write them: never with an exponent, and with no more digits than they mean.
+
+`plain`, `rounded` and `stated` write ASCII, which any terminal can show. `number` and `fixed` write a true minus sign.
+"""
 
 import math
 from decimal import Decimal
 
 MISSING = "–"
+UNSTATED_UNIT = "(unit not stated)"
 MASS_IN_A_LITRE = {"g/l": "g", "mg/ml": "g", "mg/l": "mg", "µg/ml": "mg", "μg/ml": "mg", "ug/ml": "mg"}
+MASS_DECIMALS = 3  # finer than this, a pool's mass is the noise of the baseline
+
+
+def plain(value: float, form: str) -> str:
+    """As `format` writes it with a form such as "+.2g" or "#.3g", but with any exponent written out."""
+    return format(Decimal(format(value + 0.0, form)), "+f" if form.startswith("+") else "f")  # -0.0 + 0.0 is 0.0
 
 
 def rounded(value: float, digits: int = 3) -> str:
-    """For a sentence: at most so many significant digits, and never an exponent."""
-    return format(Decimal(f"{value:z.{digits}g}"), "f")
+    """For a sentence: at most so many significant digits."""
+    return plain(value, f".{digits}g")
+
+
+def stated(value: float) -> str:
+    """A number that somebody gave, such as a level or a laboratory's result, with the digits that they gave it."""
+    return rounded(value, 6)
 
 
 def number(value: float | None, digits: int = 3, sign: bool = False) -> str:
-    """So many significant digits, trailing zeros kept, in plain notation where that is short."""
+    """So many significant digits, trailing zeros kept."""
     if value is None or not math.isfinite(value):
         return MISSING
-    if value == 0:
-        return "0"
-    magnitude = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
-    form = f".{max(0, digits - 1 - magnitude)}f" if -5 < magnitude < 9 else f".{digits - 1}e"
-    return format(value, f"+{form}" if sign else form).replace("-", "−")
+    return plain(value, f"{'+' * sign}#.{digits}g").replace("-", "−") if value else "0"
 
 
 def decimals_for(error: float, digits: int = 3) -> int:
@@ -31,16 +42,24 @@ def decimals_for(error: float, digits: int = 3) -> int:
 def fixed(value: float | None, decimals: int = 1, sign: bool = False) -> str:
     if value is None or not math.isfinite(value):
         return MISSING
-    return format(value, f"{'+' if sign else ''}z.{decimals}f").replace("-", "−")
+    return format(value, f"{'+' * sign}z.{decimals}f").replace("-", "−")
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
     return MISSING if share is None or not math.isfinite(share) else f"{fixed(100 * share, decimals)}\u00a0%"
 
 
-def mass(amount: float | None, unit: str) -> str:
-    """Litres times a concentration in `unit`, named where that is a mass."""
-    if amount is None:
+def mass(litres_times_unit: float | None, unit: str) -> str:
+    """What a pool holds of something measured in `unit`. Readings of an empty eluent can add up to less than none."""
+    if litres_times_unit is None or not math.isfinite(litres_times_unit):
         return MISSING
-    name = MASS_IN_A_LITRE.get(unit.lower().replace(" ", "")) or (f"L·{unit}" if unit else "")
-    return f"{number(amount)} {name}".strip()
+    return f"{rounded(max(round(litres_times_unit, MASS_DECIMALS), 0))} {_unit_of_mass(unit)}"
+
+
+def _unit_of_mass(concentration_unit: str) -> str:
+    unit = concentration_unit.replace(" ", "")
+    if unit.lower() in MASS_IN_A_LITRE:
+        return MASS_IN_A_LITRE[unit.lower()]
+    if unit.lower().endswith("/l"):
+        return unit[:-2]
+    return f"L·{concentration_unit}" if unit else UNSTATED_UNIT

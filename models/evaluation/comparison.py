@@ -10,6 +10,7 @@ from models.evaluation.findings import Finding, Tone, Verdict, gravest, gravest_
 from models.evaluation.judgement import Judged
 from models.evaluation.pairs import columns
 from models.inference.model import Model
+from models.numerals import rounded
 from models.spectrum import SpectraTable
 
 ALIKE = 0.9  # errors within a tenth of each other say nothing about which model is better
@@ -124,7 +125,7 @@ def _closer(models: Mapping[str, Model], batches: Sequence[Compared]) -> tuple[s
     if not labelled:
         return None, "No batch has results from the laboratory, so nothing tells which model is closer to it."
     if not fair:
-        left_out = " and ".join(f"{model.targets[0].validation.rmse:.3g}" for model in models.values())
+        left_out = " and ".join(rounded(model.targets[0].validation.rmse) for model in models.values())
         return None, (
             "Every batch with results trained one of the models, which flatters it: compare on a later batch, or "
             "train with --test-batch. On their own left-out batches, "
@@ -136,6 +137,6 @@ def _closer(models: Mapping[str, Model], batches: Sequence[Compared]) -> tuple[s
     closer = "new" if after < ALIKE * before else "old" if before < ALIKE * after else None
     return closer, (
         f"{f'The {closer} model is closer to the laboratory' if closer else 'The models are about as close'}: "
-        f"an RMSE of {before:.3g} (old) and {after:.3g} (new) over {count} results of the "
+        f"an RMSE of {rounded(before)} (old) and {rounded(after)} (new) over {count} results of the "
         f"{'one batch' if len(fair) == 1 else f'{len(fair)} batches'} that neither was trained on."
     )

@@ -11,10 +11,11 @@ from itertools import groupby
 
 import numpy as np
 
-from models.evaluation.findings import Finding, Tone, Verdict, gravest, gravest_first
+from models.evaluation.findings import Finding, Tone, Verdict, amount, gravest, gravest_first
 from models.evaluation.pairs import Pair, believed, columns
 from models.evaluation.screening import on_results
 from models.inference.model import Target
+from models.numerals import rounded
 from models.spectrum import Floats
 
 STRETCH_MIN = 240  # an elution lasts up to four hours; a longer run gives a piece of evidence for each such stretch
@@ -69,10 +70,10 @@ class Assessment:
         pairs = [pair for stretch in self.stretches[onset:] for pair in stretch.pairs]
         higher = sorted(pairs, key=lambda pair: pair.measured)[len(pairs) // 2 :]
         error = np.median([pair.predicted - pair.measured for pair in higher])
-        level = f"{np.median([pair.measured for pair in higher]):.3g} {self.target.unit}".strip()
+        level = amount(float(np.median([pair.measured for pair in higher])), self.target.unit)
         return (
             f"{self.target.name} has read {side} since batch {self.stretches[onset].name}, "
-            f"by about {abs(error):.3g} at {level} ({len(pairs)} results)"
+            f"by about {rounded(float(abs(error)))} at {level} ({len(pairs)} results)"
         )
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from models.numerals import rounded
+
 
 class Tone(StrEnum):
     GOOD = "good"
@@ -46,4 +48,4 @@ def tone_at(excess: float) -> Tone:
 
 
 def amount(value: float, unit: str) -> str:
-    return f"{value:.3g} {unit}".strip()
+    return f"{rounded(value)} {unit}".strip()

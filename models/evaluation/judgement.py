@@ -62,7 +62,7 @@ def _on_instrument(model: Model, batch: SpectraTable, run: Run, outcome: Outcome
     rows = rows[:: -(-len(rows) // SCANS_FOR_SHIFT) or 1]
     evidence = shift_evidence(model, batch.axis, batch.absorbance[rows], [run.readings[row] for row in rows.tolist()])
     if evidence.is_beyond(allowed_shift_nm(model)):
-        yield Finding(Tone.BAD, f"In batch {run.batch} the axis has moved by {evidence.shift_nm:+.1f} nm. {remedy}")
+        yield Finding(Tone.BAD, f"In batch {run.batch} the axis has moved by {evidence.shift_nm:+z.1f} nm. {remedy}")
 
 
 def on_pool(rules: CutRules, judged: Judged) -> Iterator[Finding]:

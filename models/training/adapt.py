@@ -191,12 +191,12 @@ def _findings(base: Model, model: Model, scans: SpectraTable, used: int, given: 
     """`used` of the `given` results told the response."""
     transfer, product = model.transfer, model.targets[0]
     assert transfer
-    moved = f"is {transfer.shift_nm:+.2f} nm off" if transfer.shift_nm else "has not moved"
+    moved = f"is {transfer.shift_nm:+z.2f} nm off" if transfer.shift_nm else "has not moved"
     found = f"Against the training batches, the axis {moved}"
     if used:
         tone = tone_at(abs(np.log(transfer.gain)) / np.log(PLAUSIBLE_GAIN))
         cause = "" if tone is Tone.GOOD else " That is a lot: check the cell, the dilution and the results' unit."
-        yield Finding(tone, f"{found}, and the response differs by {transfer.gain - 1:+.1%}.{cause}")
+        yield Finding(tone, f"{found}, and the response differs by {transfer.gain - 1:+z.1%}.{cause}")
     else:
         lack = "No result is near the top of the peak" if given else "There are no results"
         yield Finding(Tone.CAUTION, f"{found}. {lack}, so the response is unknown: give about five, with the top.")

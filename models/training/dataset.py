@@ -10,6 +10,7 @@ import numpy as np
 
 from models.errors import InputError
 from models.inference.model import OFF_SCALE
+from models.numerals import stated
 from models.rows import Rows
 from models.spectrum import MOST_BATCHES_SCANNED, Floats, SpectraTable, Study
 from models.training.calibration import Calibration, Indices, Mask, split
@@ -204,7 +205,7 @@ def _check_values(name: str, values: Floats, fewest: int) -> None:
     if len(values) < fewest:
         raise InputError(f"only {len(values)} training spectra have a value of {name}: give at least {fewest}")
     if not np.ptp(values):
-        raise InputError(f"{name} is {values[0]:g} in every training row: give samples from across its range")
+        raise InputError(f"{name} is {stated(values[0])} in every training row: give samples from across its range")
 
 
 def _folds(batch: Indices, training: Mask, labelled: Mask, fewest: int) -> tuple[tuple[Mask, ...], bool]:

@@ -7,6 +7,7 @@ from scipy.spatial.distance import squareform
 
 from models.explore.clustering import Dissimilarity, Linkage, Tree, dissimilarities, grow_tree
 from models.explore.objects import Objects
+from models.numerals import rounded
 from models.spectrum import SpectraTable
 from models.training.bands import boxes
 
@@ -41,5 +42,7 @@ def cluster_batches(table: SpectraTable) -> BatchClusters | None:
     strengths = bands.std(axis=1) / np.median(bands.std(axis=1))
     odd = np.abs(np.log(strengths)).argmax()
     if not 1 / ODD_STRENGTH < strengths[odd] < ODD_STRENGTH:
-        return BatchClusters(tree, means.names[odd], f"absorbs {strengths[odd]:.2g} times as much as the usual batch")
+        return BatchClusters(
+            tree, means.names[odd], f"absorbs {rounded(strengths[odd], 2)} times as much as the usual batch"
+        )
     return BatchClusters(tree, None, "")

@@ -127,7 +127,7 @@ def batches_on_another_axis(dataset: Dataset) -> Iterator[Suspect]:
         own = scans.absorbance[scans.batch == number]
         strongest = own[np.argsort(strengths(own))[-len(own) // 5 :]]
         if (evidence := summed_evidence(guard, axis, strongest)).is_beyond(usual_shift_nm(axis)):
-            reason = f"It has no results, and its axis is {evidence.shift_nm:+.1f} nm from that of the others."
+            reason = f"It has no results, and its axis is {evidence.shift_nm:+z.1f} nm from that of the others."
             yield Suspect(f"batch {dataset.names[number]}", reason, (), dataset.names[number])
 
 

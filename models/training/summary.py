@@ -7,6 +7,7 @@ import numpy as np
 from models.evaluation.screening import Suspect
 from models.inference.model import Model
 from models.inference.predictor import Predictor
+from models.numerals import rounded
 from models.spectrum import Floats
 from models.training.calibration import Fit
 from models.training.left_out import rows_of
@@ -16,6 +17,8 @@ from models.training.validation import Validation
 
 IN_THE_POOL = "; within the pool it is instead the product plus a linear equation for the impurities"
 LOW_SHARE = 1 / 3  # of the calibrated range: the cuts are made down there
+
+TERM_DIGITS = 6  # the terms nearly cancel, so a sum by hand needs more digits than its result has
 
 
 def summarise(
@@ -74,11 +77,11 @@ def _equation(name: str, fit: Fit) -> str:
     if predictor.weights is not None:
         return f"{name} comes from the whole window: {fit.description}"
     terms = (
-        f" {'-' if term.coefficient < 0 else '+'} {abs(term.coefficient):.6g} A({term.position:g})"
+        f" {'-' if term.coefficient < 0 else '+'} {rounded(abs(term.coefficient), TERM_DIGITS)} A({term.position:g})"
         for term in predictor.terms
     )
     smoothing = f", where A is absorbance smoothed over {fit.span} pixels" if fit.span > 1 and predictor.terms else ""
-    return f"{name} = {predictor.intercept:.6g}{''.join(terms)}{smoothing}"
+    return f"{name} = {rounded(predictor.intercept, TERM_DIGITS)}{''.join(terms)}{smoothing}"
 
 
 def _bands(predictor: Predictor, axis: Floats) -> tuple[tuple[float, float], ...]:

@@ -11,6 +11,7 @@ from models.evaluation.scoring import on_cuts
 from models.evaluation.screening import on_suspects
 from models.inference.axis_shift import usual_shift_nm
 from models.inference.mixture import NO_COURSE
+from models.numerals import stated
 from models.reading import SOLIDS
 from models.training.calibration import Mask
 from models.training.left_out import rows_of
@@ -94,7 +95,7 @@ def _on_error(training: Training) -> Iterator[Finding]:
     yield Finding(tone_at(share / LARGE_ERROR), text)
     for level in dict.fromkeys((rules.start, rules.stop) if rules else ()):
         deviation = target.interval.reach(level) / 1.96
-        text = f"At the cut level {level:g}, a reading's standard error is {amount(deviation, product.unit)}."
+        text = f"At the cut level {stated(level)}, a reading's standard error is {amount(deviation, product.unit)}."
         yield Finding(tone_at(deviation / level / LARGE_AT_LEVEL), text)
     if product.test:
         text = f"On the test batches, held out altogether, the error is {amount(product.test.rmse, product.unit)}"
@@ -191,7 +192,7 @@ def _on_instrument(training: Training) -> Iterator[Finding]:
         if found.is_beyond(usual_shift_nm(training.model.axis))
     }
     if name := max(moved, key=lambda name: abs(moved[name]), default=None):
-        text = f"The axis of batch {name} is {moved[name]:+.1f} nm from the others', which hides a later shift."
+        text = f"The axis of batch {name} is {moved[name]:+z.1f} nm from the others', which hides a later shift."
         yield Finding(Tone.CAUTION, f"{text} Use --drop {name}.")
 
 

@@ -33,7 +33,6 @@ COLUMNS = (
     ("results", "results", "d"),
     ("rmse", "RMSE", "#.3g"),
     ("bias", "bias", "+.2g"),
-    *(column for column in replay.COLUMNS if column[0] != "batch"),
 )
 
 
@@ -66,7 +65,8 @@ def command(
         verdict = {"better": preference.better, "text": preference.text, "tone": preference.verdict.tone}
         print(json.dumps({**named, **verdict, "batches": list(map(asdict, compared))}, indent=2))
     else:
-        print_table(COLUMNS, [_row(found, side) for found in compared for side in sides], always=2)
+        cuts = [column for column in replay.columns(sides["old"].targets[0].unit) if column[0] != "batch"]
+        print_table([*COLUMNS, *cuts], [_row(found, side) for found in compared for side in sides], always=2)
         print("\n* was trained on this batch, which flatters its figures")
         for side, model in sides.items():
             print(f"{side}: model {model.digest}, trained on {', '.join(model.batches) or 'spectra of no named batch'}")

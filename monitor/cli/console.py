@@ -4,8 +4,12 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from models.errors import InputError
+from models.numerals import plain
+
+Form: TypeAlias = str | Callable[[Any], str]  # as for `format`, or a function that writes the cell
 
 
 def note(*texts: str) -> None:
@@ -28,8 +32,8 @@ def progress() -> Iterator[Callable[[str, float], None]]:
         yield lambda doing, fraction: bar.update(task, description=escape(doing), completed=fraction)
 
 
-def print_table(columns: Sequence[tuple[str, str, str]], rows: Sequence[Mapping[str, object]], always: int) -> None:
-    """Each column is a key, a heading and a format. After the first few, one that no row fills is left out."""
+def print_table(columns: Sequence[tuple[str, str, Form]], rows: Sequence[Mapping[str, object]], always: int) -> None:
+    """Each column is a key, a heading and a form. After the first few, one that no row fills is left out."""
     from rich.console import Console
     from rich.table import Column, Table
 
@@ -38,11 +42,19 @@ def print_table(columns: Sequence[tuple[str, str, str]], rows: Sequence[Mapping[
     heads = (Column(heading, justify="right" if form else "left", overflow="fold") for _, heading, form in shown)
     table = Table(*heads, box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*("-" if row.get(key) is None else format(row[key], form) for key, _, form in shown))
+        table.add_row(*(_cell(row.get(key), form) for key, _, form in shown))
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 1000  # a pipe has no edge to wrap at
     console.print(table)
+
+
+def _cell(value: Any, form: Form) -> str:
+    if value is None:
+        return "-"
+    if callable(form):
+        return form(value)
+    return plain(value, form) if form.endswith("g") else format(value, form)
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:

@@ -84,8 +84,8 @@ def _show(found: Exploration) -> None:
     print(f"{len(found.tree.names)} objects; {found.dissimilarity} dissimilarity, {found.linkage} linkage")
     if pca := found.components:
         rows = zip(pca.names, pca.variances, pca.shares, pca.shares.cumsum(), strict=True)
-        show({"Component": "", "Eigenvalue": ".6g", "Variance": ".1%", "Cumulative": ".1%"}, rows)
+        show({"Component": "", "Eigenvalue": "#.4g", "Variance": ".1%", "Cumulative": ".1%"}, rows)
     if len(found.tree.names) <= MOST_LABELLED:
-        heads = {"Step": "d", "Joins": "", "With": "", "Dissimilarity": ".5g", "Similarity": ".1f", "Objects": "d"}
+        heads = {"Step": "d", "Joins": "", "With": "", "Dissimilarity": ".4g", "Similarity": "z.1f", "Objects": "d"}
         show(heads, found.tree.merge_rows())
     show({"Group": "d", "Objects": "", "Representative": "", "Members": ""}, group_rows(found))

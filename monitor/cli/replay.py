@@ -1,6 +1,7 @@
 """`elucut replay`: where a model would have cut recorded batches."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,28 +9,32 @@ from typer import Argument, Option
 
 from drivers.durable import save
 from models.evaluation.screening import Rulings
+from models.numerals import mass
 from monitor.api.inputs import sort_inputs
 from monitor.api.replay import cut_rules, replay
-from monitor.cli.console import check_outputs, note, print_table
+from monitor.cli.console import Form, check_outputs, note, print_table
 from monitor.cli.options import ChosenBatches, CutFile, Drop, Keep, LastBatches, SpectraQuantity, Start, Stop
 from monitor.model_file import load_model
 
-COLUMNS = (
-    ("batch", "batch", ""),
-    ("outcome", "outcome", ""),
-    ("start_min", "start\nmin", ".1f"),
-    ("stop_min", "stop\nmin", ".1f"),
-    ("invalid_scans", "invalid\nscans", "d"),
-    ("pool_volume_l", "volume\nL", ".4g"),
-    ("pool_mass", "mass", ".4g"),
-    ("pool_purity", "purity", ".1%"),
-    ("pool_purity_low", "at\nleast", ".0%"),
-    ("pool_purity_high", "at\nmost", ".0%"),
-    ("start_error_min", "start\nerror", "+.1f"),
-    ("stop_error_min", "stop\nerror", "+.1f"),
-    ("label_yield", "HPLC\nyield", ".1%"),
-    ("label_purity", "HPLC\npurity", ".1%"),
-)
+
+def columns(unit: str) -> tuple[tuple[str, str, Form], ...]:
+    """For a product that is measured in `unit`."""
+    return (
+        ("batch", "batch", ""),
+        ("outcome", "outcome", ""),
+        ("start_min", "start\nmin", ".1f"),
+        ("stop_min", "stop\nmin", ".1f"),
+        ("invalid_scans", "invalid\nscans", "d"),
+        ("pool_volume_l", "volume\nL", ".3g"),
+        ("pool_mass", "mass", partial(mass, unit=unit)),
+        ("pool_purity", "purity", ".1%"),
+        ("pool_purity_low", "at\nleast", ".0%"),
+        ("pool_purity_high", "at\nmost", ".0%"),
+        ("start_error_min", "start\nerror", "+z.1f"),
+        ("stop_error_min", "stop\nerror", "+z.1f"),
+        ("label_yield", "HPLC\nyield", ".1%"),
+        ("label_purity", "HPLC\npurity", ".1%"),
+    )
 
 
 def command(
@@ -56,7 +61,7 @@ def command(
     if as_json:
         print(json.dumps(done.batches, indent=2))
     else:
-        print_table(COLUMNS, done.batches, always=5)
+        print_table(columns(loaded.targets[0].unit), done.batches, always=5)
         print(f"\n{done.verdict}")
     if report:
         from models.reports.replay import replay_report  # spares a run without a report the slow imports

@@ -120,7 +120,7 @@ def _summary(training: Training) -> str:
     if training.cuts:
         lines.append("")
     for run, outcome, scored in training.cuts:
-        errors = [f"{error:+.1f}" for error in (scored.start_error_min, scored.stop_error_min) if error is not None]
+        errors = [f"{error:+z.1f}" for error in (scored.start_error_min, scored.stop_error_min) if error is not None]
         pool = " and ".join(
             f"{start:.1f} to {'the end' if stop is None else f'{stop:.1f} min'}"
             for start, stop in outcome.collected_min

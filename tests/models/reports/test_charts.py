@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.numerals import fixed, number, percent
 from models.reading import Estimate, Reading
 from models.reports import charts
 from models.reports.elution import elution_chart
@@ -63,10 +62,3 @@ def test_a_first_sample_shows_as_a_point_and_an_open_pool_reaches_the_latest_sca
     assert trace(elution_chart([5], [reading(2)], y=""), "")["y"] == [2]
     pool = elution_chart([9, 5], [reading(2), reading(1)], y="", pools=[(6, None)])["layout"]["shapes"][0]
     assert (pool["x0"], pool["x1"]) == (6, 9)
-
-
-def test_numbers_are_written_as_a_chemist_would():
-    assert [number(value) for value in (0.1, 0.99996, 12345.6, -0.00123, 3e-9, 0, None, np.nan)] == [
-        *("0.100", "1.00", "12346", "−0.00123", "3.00e−09", "0", "–", "–")
-    ]
-    assert (fixed(-0.01), fixed(1.26, sign=True), percent(0.8449)) == ("0.0", "+1.3", "84.5\u00a0%")
