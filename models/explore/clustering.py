@@ -55,8 +55,11 @@ class Tree:
         return list(self.merges[:, :2].astype(int).tolist())
 
     def similarity(self, heights: Floats) -> Floats:
-        """100 (1 - d / dmax), where dmax is the greatest dissimilarity between two objects."""
-        return 100 * (1 - heights / (float(self.distances.max()) or 1))
+        """100 (1 - d / dmax), where dmax is the greatest dissimilarity between two objects or two clusters.
+
+        Only Ward's linkage puts clusters further apart than any two objects are.
+        """
+        return 100 * (1 - heights / (float(max(self.distances.max(), self.heights.max())) or 1))
 
     def leaves(self) -> NDArray[np.intp]:
         """The objects in the dendrogram's order."""
