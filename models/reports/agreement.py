@@ -41,8 +41,7 @@ def _charts(assessment: Assessment) -> dict[str, Figure]:
         ]
 
     order = np.arange(len(stretches))
-    ticks = order[:: -(-len(order) // MOST_TICKS)]
-    batches = {"tickvals": ticks, "ticktext": [stretches[at].name for at in ticks], "range": [-0.5, len(order) - 0.5]}
+    batches = charts.named_axis([stretch.name for stretch in stretches], MOST_TICKS)
     means = charts.line(order, [stretch.bias for stretch in stretches], "Mean", charts.INK, mode="lines+markers")
     sums = [
         charts.line(order, [stretch.high for stretch in stretches], "Reads high", charts.ORANGE, mode="lines+markers"),
@@ -51,11 +50,11 @@ def _charts(assessment: Assessment) -> dict[str, Figure]:
     levels = np.linspace(min(measured.min(), 0), max(measured.max(), target.calibrated_range[1]), 50)
     reach = target.interval.reach(levels)
     expected = charts.band(levels, -reach, reach, "95 % interval")
-    error, zero = charts.with_unit("Predicted − HPLC", target.unit), [charts.rule(y=0)]
+    error, zero = charts.with_unit("Predicted − HPLC", target.unit), [charts.rule(0)]
     return {
         "by_batch": charts.figure([*errors_against(place), means], y=error, xaxis=batches, shapes=zero),
         "sums": charts.figure(
-            sums, y="Sum", xaxis=batches, yaxis={"range": [-0.2, 1.6 * LIMIT]}, shapes=[charts.rule("alarm", y=LIMIT)]
+            sums, y="Sum", xaxis=batches, yaxis={"range": [-0.2, 1.6 * LIMIT]}, shapes=[charts.rule(LIMIT, "alarm")]
         ),
         "by_level": charts.figure(
             [expected, *errors_against(measured)], x=charts.with_unit("HPLC", target.unit), y=error, shapes=zero

@@ -81,7 +81,7 @@ def residual_chart(training: Training, table: SpectraTable, target: TargetResult
         x=charts.with_unit("Predicted", target.unit),
         y="Predicted − HPLC",
         height=350,
-        shapes=[charts.rule(y=0)],
+        shapes=[charts.rule(0)],
     )
 
 

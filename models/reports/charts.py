@@ -6,12 +6,13 @@ plotly.js reads tags and links in its labels, so `figure` escapes every string i
 
 import html
 import math
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from models.reports.labels import folded, shortened
 from models.spectrum import Floats
 
 Figure: TypeAlias = dict[str, Any]
@@ -22,23 +23,29 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e0
 INK, GREY, GRID = "#1b2430", "#7d8896", "#e8ebef"
 COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, INK)
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross")
+SMALL_TYPE = {"size": 11, "color": INK}
 
 MOST_POINTS = 1200  # more than a chart is wide in pixels
 DIGITS = 5  # of a series' range: finer than any screen, and a third the size of full precision
+MOST_NAMES = 80  # that can be told apart along an axis, in small type
+MOST_LARGE_NAMES = 30
+PLAIN_NUMBERS = {"exponentformat": "none"}  # plotly would write 20k and 50μ
 
 
 def figure(traces: Iterable[Trace], *, x: str = "", y: str = "", height: int = 320, **layout: Any) -> Figure:
     """A chart ready for JSON. `x` and `y` name the axes, and `layout` adds to plotly's layout."""
     axis = {"gridcolor": GRID, "linecolor": GREY, "zeroline": False, "automargin": True, "ticklabelstandoff": 3}
+    axis |= PLAIN_NUMBERS | {"hoverformat": ".4~r", "ticklabeloverflow": "allow"}
+    legend = {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"}
     defaults: dict[str, Any] = {
         "height": height,
         "margin": {"l": 50, "r": 12, "t": 12, "b": 42},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
         "colorway": COLOURS,
         "hovermode": "closest",
-        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "traceorder": "normal"},
-        "xaxis": axis | {"title": {"text": x, "standoff": 8}},
-        "yaxis": axis | {"title": {"text": y, "standoff": 8}},
+        "legend": legend | {"maxheight": 10 * height},  # past which it would scroll, as paper cannot
+        "xaxis": axis | {"title": {"text": folded(x), "standoff": 8}},
+        "yaxis": axis | {"title": {"text": folded(y), "standoff": 8}},
     }
     for key, value in layout.items():
         defaults[key] = defaults.get(key, {}) | value if isinstance(value, dict) else value
@@ -67,7 +74,7 @@ def points(
     name: str = "",
     colour: str = BLUE,
     *,
-    symbol: str = "circle",
+    symbol: str | Sequence[str] = "circle",
     size: float = 6,
     **more: Any,
 ) -> Trace:
@@ -100,16 +107,28 @@ def span(start: float, stop: float, name: str = "", colour: str = GREEN, opacity
     return place | look | {"name": name, "showlegend": bool(name)}
 
 
-def rule(name: str = "", *, x: float | None = None, y: float | None = None, colour: str = GREY) -> dict[str, Any]:
-    """A dashed line across the chart at `x` or at `y`, for a layout's `shapes`."""
-    label = {"text": name, "font": {"size": 11, "color": INK}}
-    if x is None:
-        place = {"xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
-        label |= {"textposition": "start", "xanchor": "left", "yanchor": "bottom"}
-    else:
-        place = {"yref": "paper", "x0": x, "x1": x, "y0": 0, "y1": 1}
-        label |= {"textposition": "end", "xanchor": "right", "yanchor": "bottom"}
-    return {"type": "line", "line": {"color": colour, "width": 1.2, "dash": "5px,4px"}, "label": label} | place
+def rule(y: float, name: str = "", side: Literal["left", "right"] = "left") -> dict[str, Any]:
+    """A dashed line across the chart, for a layout's `shapes`."""
+    label = {"text": name, "font": SMALL_TYPE, "xanchor": side, "yanchor": "bottom"}
+    label["textposition"] = "start" if side == "left" else "end"
+    place = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
+    return place | {"line": {"color": GREY, "width": 1.2, "dash": "5px,4px"}, "label": label}
+
+
+def named_axis(names: Sequence[str], most: int = MOST_NAMES) -> dict[str, Any]:
+    """An axis with a name at 0, 1, 2 and so on. A category axis would merge two things of the same name.
+
+    Names stand upright if they cannot lie side by side. Slanted, the last of them would run off the chart.
+    """
+    places = range(0, len(names), math.ceil(len(names) / most) or 1)
+    return {
+        "range": [-0.6, len(names) - 0.4],
+        "tickvals": places,
+        "ticktext": [shortened(names[place]) for place in places],
+        "tickfont": {"size": 12 if len(places) <= MOST_LARGE_NAMES else 9},
+        "autotickangles": [0, -90],
+        "showgrid": False,
+    }
 
 
 def group_style(number: int) -> dict[str, Any]:
@@ -152,7 +171,7 @@ def absorbance_scale(absorbance: Floats) -> dict[str, Any]:
 
 
 def _trace(x: ArrayLike, y: ArrayLike, name: str) -> Trace:
-    return {"x": x, "y": y, "name": name, "showlegend": bool(name)}
+    return {"x": x, "y": y, "name": folded(name), "showlegend": bool(name)}
 
 
 def _plain(value: Any) -> Any:

@@ -32,8 +32,9 @@ def comparison_report(
     for name, colour in zip(models, (charts.GREY, charts.BLUE), strict=True):
         sides = [getattr(batch, name) for batch in labelled]
         look = {"color": colour, "pattern": {"shape": ["/" * side.trained_on for side in sides]}}
-        bars.append(charts.bars([batch.batch for batch in labelled], [side.rmse for side in sides], name, marker=look))
-    errors = charts.figure(bars, y=charts.with_unit("RMSE", product.unit), xaxis={"type": "category"}, height=260)
+        bars.append(charts.bars(range(len(labelled)), [side.rmse for side in sides], name, marker=look))
+    names = charts.named_axis([batch.batch for batch in labelled])
+    errors = charts.figure(bars, y=charts.with_unit("RMSE", product.unit), xaxis=names, height=260)
     return render(
         "comparison.html",
         models=models,

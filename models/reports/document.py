@@ -10,7 +10,8 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from models.language import spoken, term, tr
-from models.numerals import decimals_for, fixed, mass, number, percent
+from models.numerals import decimals_for, fixed, mass, number, percent, stated
+from models.reports.labels import width
 
 STATIC = Path(__file__).with_name("static")
 
@@ -47,7 +48,7 @@ def environment(*packages: str) -> Environment:
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    forms = number, decimals_for, fixed, percent, mass, local_time, clock_time
+    forms = number, stated, decimals_for, fixed, percent, mass, local_time, clock_time, width
     templates.filters |= {form.__name__: form for form in forms}
     templates.globals |= {"tr": tr, "term": term, "spoken": spoken}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}

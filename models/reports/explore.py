@@ -11,11 +11,13 @@ from models.explore.pca import Components
 from models.reports import charts
 from models.reports.charts import Figure
 from models.reports.document import render
+from models.reports.labels import shortened
 from models.spectrum import Floats
 
-MOST_DRAWN = 80  # leaves, or rows of the matrix, that can still be told apart
-MOST_LABELLED = 30
+MOST_DRAWN = charts.MOST_NAMES  # leaves, or rows of the matrix
+MOST_LABELLED = charts.MOST_LARGE_NAMES
 MOST_TABULATED = 12
+ROW_HEIGHT = 24  # of the heat map, in pixels: a line of type, and its share of the margins
 MEASURES = {
     Dissimilarity.EUCLIDEAN: "Euclidean distance",
     Dissimilarity.CORRELATION: "1 − |r|",
@@ -86,25 +88,21 @@ def dendrogram(tree: Tree, measure: str = "1 − |r|", groups: int = 1, scale: S
         [charts.line(x, scaled(y), colour=colour, width=1.6, hoverinfo="y") for colour, (x, y) in corners.items()],
         y="Similarity, 100 (1 − d/dmax)" if scale == Scale.SIMILARITY else measure,
         height=380,
-        xaxis=_named_ticks(names) | {"range": [-0.6, len(leaves) - 0.4]},
+        xaxis=charts.named_axis(names),
         yaxis={"autorange": "reversed" if scale == Scale.SIMILARITY else True},
-        shapes=[charts.rule(y=float(scaled(around_cut).mean()))] if groups > 1 else [],
+        shapes=[charts.rule(float(scaled(around_cut).mean()))] if groups > 1 else [],
     )
-
-
-def _named_ticks(names: list[str]) -> dict[str, object]:
-    """By position, since a category axis would merge two objects of the same name."""
-    size = 12 if len(names) <= MOST_LABELLED else 9
-    return {"tickvals": range(len(names)), "ticktext": names, "tickfont": {"size": size}, "showgrid": False}
 
 
 def _heat_map(tree: Tree) -> Figure:
     leaves = tree.leaves()
     shown = leaves[np.linspace(0, len(leaves) - 1, min(len(leaves), MOST_DRAWN)).round().astype(int)]
-    ticks = _named_ticks([tree.names[row] for row in shown]) | {"showticklabels": len(shown) <= MOST_LABELLED}
+    ticks = charts.named_axis([tree.names[row] for row in shown]) | {"showticklabels": len(shown) <= MOST_LABELLED}
     colours = [[0, charts.BLUE], [1, "#f4f8fb"]]
-    trace = {"type": "heatmap", "z": tree.between(shown, shown), "colorscale": colours, "colorbar": {"thickness": 12}}
-    return charts.figure([trace], height=440, xaxis=ticks, yaxis=ticks | {"autorange": "reversed"})
+    key = {"thickness": 12} | charts.PLAIN_NUMBERS
+    trace = {"type": "heatmap", "z": tree.between(shown, shown), "colorscale": colours, "colorbar": key}
+    height = 440 if len(shown) > MOST_LABELLED else max(440, ROW_HEIGHT * len(shown))
+    return charts.figure([trace], height=height, xaxis=ticks, yaxis=ticks | {"autorange": "reversed"})
 
 
 def _scree(components: Components) -> Figure:
@@ -126,7 +124,8 @@ def _scores(found: Exploration, components: Components) -> Figure:
         rows = list(group.members)
         title = f"Group {number + 1}" if len(found.groups) <= MOST_TABULATED else ""
         trace = charts.points(scores[rows, 0], scores[rows, 1], title, **charts.group_style(number), cliponaxis=False)
-        traces.append(trace | look | {"text": [names[row] for row in rows]})
+        members = [names[row] for row in rows]
+        traces.append(trace | look | {"text": list(map(shortened, members)), "hovertext": members})
     return charts.figure(traces, x=titles[0], y="".join(titles[1:2]), height=420)
 
 
@@ -136,6 +135,6 @@ def _loadings(found: Exploration, components: Components) -> Figure:
     places = np.arange(len(variables))
     if len(variables) <= MOST_LABELLED:
         traces = [charts.bars(places, *loading) for loading in shown]
-        return charts.figure(traces, y="Loading", xaxis=_named_ticks(list(variables)))
+        return charts.figure(traces, y="Loading", xaxis=charts.named_axis(variables))
     traces = [charts.line(places + 1 if axis is None else axis, *loading, width=1.4) for loading in shown]
     return charts.figure(traces, x="Variable number" if axis is None else charts.axis_title(axis), y="Loading")

@@ -11,6 +11,7 @@ from models.evaluation.findings import Verdict
 from models.evaluation.replay import Outcome
 from models.evaluation.scoring import Run, Score, sweep
 from models.inference.model import Model
+from models.numerals import stated
 from models.reports import charts
 from models.reports.charts import Figure
 from models.reports.document import render
@@ -88,7 +89,7 @@ def _tradeoff(trials: Sequence[LevelTrial], unit: str) -> Figure:
     if np.isnan(purities).all():
         trace = charts.line(levels, 100 * yields, mode="lines+markers")
         return charts.figure([trace], x=charts.with_unit("Level", unit), y="Yield (%)")
-    names = [f"{level:g}" for level in levels]
+    names = [stated(level) for level in levels]
     trace = charts.line(100 * yields, 100 * purities, mode="lines+markers+text")
     trace |= {"text": names, "textposition": "top right", "cliponaxis": False}
-    return charts.figure([trace], x="Yield (%)", y="Purity (%)", margin={"r": 40})
+    return charts.figure([trace], x="Yield (%)", y="Purity (%)")

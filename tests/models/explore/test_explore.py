@@ -185,6 +185,15 @@ def test_ties_still_give_as_many_groups_as_asked_each_with_its_medoid(values, me
     assert len(dendrogram(found.tree, groups=count)["layout"]["xaxis"]["ticktext"]) == 9
 
 
+@pytest.mark.parametrize("method", Linkage)
+def test_similarity_runs_from_0_to_100_whatever_the_linkage(method):
+    two_clumps = np.random.default_rng(0).normal(size=(40, 2)) + 10 * (np.arange(40) % 2)[:, None]
+    tree = explore(objects(two_clumps), linkage=method).tree
+    similarities = tree.similarity(tree.heights)
+    assert 0 <= similarities[-1] < similarities[0] <= 100
+    assert (np.diff(similarities) <= 0).all()
+
+
 def test_a_deep_tree_is_drawn_with_clusters_as_leaves():
     tree = explore(objects(np.arange(3000.0)[:, None] ** 2), linkage=Linkage.SINGLE).tree
     leaves = dendrogram(tree)["layout"]["xaxis"]["ticktext"]
@@ -199,6 +208,12 @@ def test_the_report_draws_and_names_stay_text(browser):
     assert page.inner_text("h1") == "<b>table"
     assert page.inner_text(".verdict h2") == "4 objects, cut into 2 groups"
     assert page.locator(".chart.js-plotly-plot").count() == 5
+    assert page.locator("tr", has=page.locator("td:text-is('6.403')")).inner_text().split()[:4] == [
+        "3",
+        "c",
+        "7.071",
+        "6.403",
+    ]
     assert set(page.locator(".chart").first.locator(".xtick text").all_text_contents()) == set(names)
 
 
