@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from models.numerals import rounded
+from models.numerals import plain
 
 Language: TypeAlias = Literal["en", "zh"]
 OWN_NAMES: dict[Language, str] = {"en": "English", "zh": "中文"}
@@ -72,7 +72,7 @@ class _Formatter(string.Formatter):
     def format_field(self, value: Any, format_spec: str) -> Any:
         """Python's `g` would write 1460 as 1.46e+03."""
         if format_spec.endswith("g"):
-            return rounded(value, int(format_spec[1:-1] or 6))
+            return plain(value, format_spec)
         return format(value, format_spec)
 
 

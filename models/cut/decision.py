@@ -66,7 +66,7 @@ def pool_so_far(rules: CutRules, state: CutState) -> Pool:
     flow = rules.flow_l_min or (None if state.unmetered else state.pace.usual_l_min)
     turns_s = (*state.turns_s, state.time_s or 0.0)
     minutes = (sum(map(sub, turns_s[1::2], turns_s[::2])) if state.pace.marks else seconds) / 60
-    return Pool(minutes, flow and flow * seconds / 60, flow and flow * product / 60, purity(product, solids))
+    return Pool(minutes, flow and flow * seconds / 60, flow and flow * max(product, 0) / 60, purity(product, solids))
 
 
 def collected_min(state: CutState, origin_s: float = 0.0) -> tuple[tuple[float, float | None], ...]:

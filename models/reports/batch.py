@@ -11,6 +11,7 @@ from models.evaluation.screening import on_results
 from models.inference.model import Model
 from models.language import later, tr
 from models.numerals import fixed, percent
+from models.reasons import Reason
 from models.reports.charts import Figure
 from models.reports.document import render
 
@@ -48,7 +49,7 @@ class BatchRecord:
     valve_seen: bool
     scans: int
     invalid_scans: int
-    standing_alarms: Mapping[str, str]  # those already active at the start, with their details
+    standing_alarms: Mapping[str, Reason | str]  # those already active at the start, with their details
     events: Sequence[Mapping[str, Any]]  # as the `event` topic has them
     results: Sequence[Mapping[str, Any]]  # the laboratory's, each with its `standing`
     pairs: Mapping[str, Sequence[Pair]]  # those that stand and were predicted, by target

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from models.language import tr
 from models.reports.labels import folded, shortened
 from models.spectrum import Floats
 
@@ -158,7 +159,7 @@ def with_unit(name: str, unit: str | None) -> str:
 
 def axis_title(axis: Floats) -> str:
     """Files do not give the axis's unit. Only one that starts in the ultraviolet is surely in nm."""
-    return "Wavelength (nm)" if 150 <= axis[0] < 400 and axis[-1] <= 1200 else "Wavelength or wavenumber"
+    return tr("Wavelength (nm)") if 150 <= axis[0] < 400 and axis[-1] <= 1200 else tr("Wavelength or wavenumber")
 
 
 def absorbance_scale(absorbance: Floats) -> dict[str, Any]:

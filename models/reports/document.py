@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from models.language import spoken, term, tr
-from models.numerals import decimals_for, fixed, mass, number, percent, stated
+from models.numerals import UNSTATED_UNIT, decimals_for, fixed, mass, number, percent, stated
 from models.reports.labels import width
 
 STATIC = Path(__file__).with_name("static")
@@ -48,8 +48,9 @@ def environment(*packages: str) -> Environment:
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    forms = number, stated, decimals_for, fixed, percent, mass, local_time, clock_time, width
+    forms = number, stated, decimals_for, fixed, percent, local_time, clock_time, width
     templates.filters |= {form.__name__: form for form in forms}
+    templates.filters["mass"] = lambda *given: mass(*given).replace(UNSTATED_UNIT, tr("(unit not stated)"))
     templates.globals |= {"tr": tr, "term": term, "spoken": spoken}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates

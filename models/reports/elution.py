@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from models.numerals import number, stated
+from models.language import tr
+from models.numerals import number
 from models.reading import Estimate, Reading
 from models.reports import charts
 from models.reports.charts import Figure, Trace
@@ -25,7 +26,7 @@ def elution_chart(
     readings: Sequence[Reading],
     *,
     y: str,
-    x: str = "Time (min)",
+    x: str = "",
     target: str | None = None,
     levels: tuple[float, float] | None = None,
     pools: Sequence[tuple[float, float | None]] = (),
@@ -50,7 +51,7 @@ def elution_chart(
     ]
     value, low, high = np.array([(found.value, found.low, found.high) for found in estimates]).reshape(-1, 3).T
 
-    traces = [charts.band(times, low, high, "95 % interval"), charts.line(times, value, "Predicted")]
+    traces = [charts.band(times, low, high, tr("95 % interval")), charts.line(times, value, tr("Predicted"))]
     traces += _lone_readings(times, value) + _invalid_scans(times, readings)
     if hplc:
         began, ended, measured = np.array(hplc).T
@@ -61,14 +62,14 @@ def elution_chart(
 
     latest = float(np.nanmax(times, initial=-np.inf))
     shapes = [
-        charts.span(start, max(start, latest) if stop is None else stop, "" if place else "Pool")
+        charts.span(start, max(start, latest) if stop is None else stop, "" if place else tr("Pool"))
         for place, (start, stop) in enumerate(pools)
     ]
     if levels and levels[0] == levels[1]:
-        shapes.append(charts.rule(levels[0], f"level {stated(levels[0])}"))
+        shapes.append(charts.rule(levels[0], tr("level {level:g}", level=levels[0])))
     elif levels:
-        shapes.append(charts.rule(levels[0], f"start {stated(levels[0])}"))
-        shapes.append(charts.rule(levels[1], f"stop {stated(levels[1])}", side="right"))
+        shapes.append(charts.rule(levels[0], tr("start {level:g}", level=levels[0])))
+        shapes.append(charts.rule(levels[1], tr("stop {level:g}", level=levels[1]), side="right"))
     room = {"autorangeoptions": {"include": 1.25 * max(levels)}} if levels else {}  # for the level's label
     layout: dict[str, Any] = {"shapes": shapes, "showlegend": legend, "yaxis": room}
     if marks:
@@ -76,7 +77,7 @@ def elution_chart(
         traces.append(_pins(marks))
         shapes += _signposts(marks, lines)
         layout |= _room_above(lines)
-    return charts.figure(traces, x=x, y=y, height=height, **layout)
+    return charts.figure(traces, x=x or tr("Time (min)"), y=y, height=height, **layout)
 
 
 def _room_above(lines: int) -> dict[str, Any]:
@@ -123,7 +124,7 @@ def _samples(samples: Sequence[tuple[float, float, str, bool]], scale: Sequence[
     drawn = np.clip(np.nan_to_num(values), np.nanmin(believed), np.nanmax(believed))
     aside = np.select([values > drawn, values < drawn], ["triangle-up-open", "triangle-down-open"], "square-open")
     texts = np.array([f"{name}: {number(value)}" for _, value, name, _ in samples])
-    kinds = (used, "Sample", charts.BLUE, "circle"), (~used, "Set aside", charts.RED, aside[~used].tolist())
+    kinds = (used, tr("Sample"), charts.BLUE, "circle"), (~used, tr("Set aside"), charts.RED, aside[~used].tolist())
     return [
         charts.points(
             minutes[rows], drawn[rows], name, colour, symbol=symbol, hovertext=texts[rows], hoverinfo="x+text"
@@ -149,4 +150,6 @@ def _invalid_scans(times: Floats, readings: Sequence[Reading]) -> list[Trace]:
     if len(rows) > MOST_INVALID_MARKS:
         rows = rows[np.unique(rows * MOST_INVALID_MARKS // len(readings), return_index=True)[1]]
     reasons = [str(readings[row].reason) for row in rows.tolist()]
-    return [charts.points(times[rows], np.zeros(len(rows)), "Invalid scan", charts.RED, symbol="x", hovertext=reasons)]
+    return [
+        charts.points(times[rows], np.zeros(len(rows)), tr("Invalid scan"), charts.RED, symbol="x", hovertext=reasons)
+    ]

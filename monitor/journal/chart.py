@@ -4,22 +4,18 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from models.inference.model import Model
+from models.language import later, tr
 from models.reading import Estimate, Reading
 from models.reports.charts import Figure, with_unit
 from models.reports.elution import elution_chart
 from monitor.journal.entries import Batch, EventEntry, Result, ScanEntry
 from monitor.journal.queries import Listed
-from monitor.journal.samples import SampleLine
+from monitor.journal.samples import Fate, SampleLine
 
 Point: TypeAlias = tuple[float, Reading]  # minutes into the batch
 
-SIGNAL = "Mean absorbance"
-OPERATOR_MARKS = {
-    "marked_start": "operator starts",
-    "marked_stop": "operator stops",
-    "forced": "forced",
-    "rejected": "sample rejected",
-}
+SIGNAL = later("Mean absorbance")
+OPERATOR_MARKS = {"forced": later("forced"), "rejected": later("sample rejected")}
 
 
 def point_of(batch: Batch, scan: ScanEntry) -> Point:
@@ -40,19 +36,28 @@ def batch_chart(
     batch, summary = listed.batch, listed.summary
     product = model.targets[0] if model else None
     measured = [result for result in results if product and result.target == product.name]
+    cuts = (summary.marked_start_min, tr("operator starts")), (summary.marked_stop_min, tr("operator stops"))
     marks = [
-        (event.time_min, event.details["sample"] if event.kind == "sample" else OPERATOR_MARKS[event.kind])
-        for event in events
-        if event.kind in ("sample", *OPERATOR_MARKS) and event.time_min is not None
+        *cuts,
+        *((event.time_min, tr(OPERATOR_MARKS[event.kind])) for event in events if event.kind in OPERATOR_MARKS),
+        *((line.time_min, line.name) for line in samples if line.fate is Fate.GRABBED),
     ]
+    scanned = [(line, point_of(batch, line.scan)[1]) for line in samples if line.scan]
+    if scanned:  # the curve joins only the samples that count
+        points = [(line.time_min, reading) for line, reading in scanned if line.fate in (Fate.USED, Fate.INVALID)]
     return elution_chart(
         [time_min for time_min, _ in points],
         [reading for _, reading in points],
-        y=with_unit(product.name, product.unit) if product else SIGNAL,
+        y=with_unit(product.name, product.unit) if product else tr(SIGNAL),
         levels=(batch.rules.start, batch.rules.stop) if batch.rules else None,
         pools=summary.collected_min,
         hplc=[(*span, found.value) for found in measured for span in found.spans_min or [(found.time_min,) * 2]],
-        marks=marks,
+        samples=[
+            (line.time_min, reading.product.value, line.name, line.fate is Fate.USED)
+            for line, reading in scanned
+            if reading.valid and reading.product and line.fate is not Fate.EARLY
+        ],
+        marks=[(time_min, word) for time_min, word in marks if time_min is not None],
         height=height,
         legend=product is not None,
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from models.cut import eluent_purity, forecast
 from models.inference.model import Model
+from models.numerals import rounded
 from models.reading import Reading
 from models.signals import Signal
 from monitor.core.alarms import describe
@@ -123,7 +124,7 @@ def plant_in_words(plant: Mapping[str, Any]) -> str:
         plant["step"] and f"step {plant['step']}",
         plant["pump"] is not None and f"pump {'running' if plant['pump'] else 'stopped'}",
         plant["valve"] and f"valve {plant['valve']}",
-        plant["flow_l_min"] is not None and f"{plant['flow_l_min']:.3g} L/min",
+        plant["flow_l_min"] is not None and f"{rounded(plant['flow_l_min'])} L/min",
         *dict.fromkeys(cause["reason"] for cause in plant["unknown"].values()),
     )
     return "; ".join(word for word in words if word) or "only the heartbeat is known"

@@ -34,7 +34,7 @@ PRESENT_PARTS = ("heading", "banner", "alarms", "buttons", "upkeep", "pool", "du
 BATCHES_LISTED = 10
 SCANS_PER_READ = 3000
 POINTS_KEPT = 2000
-CHART_HEIGHT = 300
+CHART_HEIGHT = 340
 SEVERITIES = ("high", "medium", "low")
 
 
