@@ -5,15 +5,17 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from monitor.journal import queries
+from monitor.journal import archives, queries
+from monitor.journal.entries import Archive
 
 
 def list_batches(db: sqlite3.Connection) -> list[dict[str, Any]]:
     """Oldest first, as `elucut batch list --json` writes them."""
-    return [_row(found) for found in queries.batches(db)]
+    homes = archives.archived(db)
+    return [_row(found, homes.get(found.batch.name)) for found in queries.batches(db)]
 
 
-def _row(found: queries.Listed) -> dict[str, Any]:
+def _row(found: queries.Listed, archive: Archive | None) -> dict[str, Any]:
     batch, summary = found.batch, found.summary
     return {
         "batch": batch.name,
@@ -28,4 +30,5 @@ def _row(found: queries.Listed) -> dict[str, Any]:
         "invalid_scans": summary.invalid_scans,
         **{f"pool_{name}": value for name, value in (asdict(summary.pool) if summary.pool else {}).items()},
         "model": batch.model,
+        "archive": archive.file if archive else None,
     }

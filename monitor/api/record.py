@@ -16,7 +16,7 @@ from models.errors import InputError
 from models.evaluation.pairs import Pair
 from models.reading import SOLIDS
 from models.reports.batch import BatchRecord, batch_report, batch_verdict
-from monitor.journal import queries
+from monitor.journal import archives, queries
 from monitor.journal.chart import batch_chart, point_of
 from monitor.journal.entries import Batch, Result, stamp
 from monitor.journal.history import last_upkeep, outcome_of, results_since_signing
@@ -105,6 +105,7 @@ def _gather(db: sqlite3.Connection, listed: queries.Listed) -> BatchRecord:
     assay = {result.target: result.value for result in current if names_pool(result.sample)}
     product, solids = assay.get(model.targets[0].name if model else ""), assay.get(SOLIDS)
     verification = verify(db, batch.name)
+    archives.require_scans(db, batch.name)
     return BatchRecord(
         name=batch.name,
         column=batch.column,

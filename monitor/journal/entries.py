@@ -167,6 +167,25 @@ class Agreement:
     text: str
 
 
+@dataclass(frozen=True)
+class Archive:
+    """An act of archiving. A later one with the same seal says that the file has a new place."""
+
+    time: float  # wall clock
+    who: str
+    batches: tuple[str, ...]
+    file: str
+    seal: str  # the hash of the archive's last record, by which it is known under any name
+
+
+@dataclass(frozen=True)
+class Moved:
+    """A batch's scans are in the archive with this seal."""
+
+    seal: str
+    samples: tuple[str, ...]  # the at-line scans' ids, so that a late result is not taken for another batch's
+
+
 @cache
 def _adapter(shape: Any) -> TypeAdapter[Any]:
     return TypeAdapter(shape)

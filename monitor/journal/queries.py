@@ -60,7 +60,17 @@ def find(db: sqlite3.Connection, name: str | None) -> Listed:
 
 
 def batch_names(db: sqlite3.Connection) -> set[str]:
-    return {name for (name,) in db.execute("SELECT batch FROM records WHERE kind = ?", (Kind.BATCH,))}
+    return set(names_in_order(db))
+
+
+def names_in_order(db: sqlite3.Connection) -> list[str]:
+    return [name for (name,) in db.execute("SELECT batch FROM records WHERE kind = ? ORDER BY number", (Kind.BATCH,))]
+
+
+def ends(db: sqlite3.Connection) -> dict[str, float]:
+    """When each finished batch ended, by the wall clock. Oldest first."""
+    rows = db.execute("SELECT batch, body FROM records WHERE kind = ? ORDER BY number", (Kind.SUMMARY,))
+    return {name: ended for name, body in rows if (ended := decode(Summary, body).ended) is not None}
 
 
 def events(db: sqlite3.Connection, batch: str) -> list[EventEntry]:
@@ -80,7 +90,10 @@ def events_of_kind(db: sqlite3.Connection, kind: str, batch: str | None = None) 
 
 
 def scans(db: sqlite3.Connection, batch: str, after: int = 0, limit: int = -1) -> list[tuple[int, ScanEntry]]:
-    """Scans without their spectra, each with its record's number, from which a later call can carry on."""
+    """Scans without their spectra, each with its record's number, from which a later call can carry on.
+
+    An archived batch has none here: see `archives.require_scans`.
+    """
     rows = db.execute(
         "SELECT number, body FROM records WHERE batch = ? AND kind = ? AND number > ? ORDER BY number LIMIT ?",
         (batch, Kind.SCAN, after, limit),

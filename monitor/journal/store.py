@@ -1,6 +1,8 @@
 """The journal's SQLite file: its schema, and the chain that links each record to the one before."""
 
+import errno
 import hashlib
+import os
 import sqlite3
 import struct
 from collections.abc import Iterator, Sequence
@@ -14,6 +16,7 @@ from pydantic import ValidationError
 from models.errors import InputError
 
 FILE_NAME = "journal.sqlite"
+SUFFIXES = (".sqlite", ".db")  # by which a journal or an archive is told from other files
 FORMAT_VERSION = 2
 IDLE_SCANS_KEPT = 1000
 BEHIND_MARK = "journal-behind"  # a file beside the journal, while records wait that the disk has not taken
@@ -44,6 +47,9 @@ class Kind(StrEnum):
     INPUT = "input"
     EVENT = "event"
     SUMMARY = "summary"
+    ARCHIVE = "archive"
+    MOVED = "moved"  # a batch's scans are in an archive; the data are the gaps that they leave
+    SEAL = "seal"  # ends an archive; the body says who wrote it, and the data are its gaps
     RESULT = "result"
     AGREEMENT = "agreement"
     USER = "user"
@@ -68,6 +74,25 @@ def format_of(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
+def can_shrink(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("PRAGMA auto_vacuum").fetchone()[0])
+
+
+def file_of(db: sqlite3.Connection) -> Path:
+    return Path(db.execute("PRAGMA database_list").fetchone()[2])
+
+
+def seal_of(db: sqlite3.Connection) -> str | None:
+    """The hash that vouches for all of an archive. A journal has none."""
+    found = db.execute("SELECT lower(hex(hash)) FROM main.records WHERE kind = ?", (Kind.SEAL,)).fetchone()
+    return str(found[0]) if found else None
+
+
+def refuse_archive(db: sqlite3.Connection) -> None:
+    if seal_of(db):
+        raise InputError(f"{file_of(db)} is an archive, which can only be read: use the journal that it came from")
+
+
 def connect(path: Path, *, create: bool = False, alone: bool = False) -> sqlite3.Connection:
     """Open a journal, given its file or the state folder that holds it. `alone`, it needs no room on the disk."""
     file = path / FILE_NAME if path.is_dir() else path
@@ -79,13 +104,16 @@ def connect(path: Path, *, create: bool = False, alone: bool = False) -> sqlite3
             "Keep a copy of the folder, then restore a backup into an empty one"
         )
     if not create and not file.exists():
+        if file.suffix in SUFFIXES and file.name != FILE_NAME:
+            raise InputError(f"{file}: there is no such file. Check the name, and that its disk is mounted")
         raise InputError(f"{file}: no journal here yet. `elucut run` starts one; check state_dir in the settings")
-    db = sqlite3.connect(file, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(file.absolute(), isolation_level=None, check_same_thread=False, uri=True)  # for ATTACH
     try:
         if alone:
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
         version = format_of(db)
         if version == 0 and create:
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")  # so that archiving can give room back
             db.execute("PRAGMA journal_mode = WAL")  # readers and backups never hold up the service
             db.executescript(SCHEMA)
         elif not 1 <= version <= FORMAT_VERSION:
@@ -119,6 +147,7 @@ def opened(path: Path) -> Iterator[sqlite3.Connection]:
 
 def append(db: sqlite3.Connection, records: Sequence[Record], checkpoint: str | None = None) -> None:
     """Commit all or nothing. The head is read under the write lock, so other processes may append as well."""
+    refuse_archive(db)
     with db:
         db.execute("BEGIN IMMEDIATE")
         number, digest = db.execute("SELECT number, hash FROM head").fetchone()
@@ -129,7 +158,7 @@ def append(db: sqlite3.Connection, records: Sequence[Record], checkpoint: str | 
             number += 1
             digest = link(digest, number, record)
             row = (number, record.time, record.batch, record.kind, record.body, digest, record.data)
-            db.execute("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+            db.execute("INSERT INTO main.records VALUES (?, ?, ?, ?, ?, ?, ?)", row)
         db.execute(
             "UPDATE head SET number = ?, hash = ?, checkpoint = coalesce(?, checkpoint)", (number, digest, checkpoint)
         )
@@ -144,12 +173,33 @@ def _keep_for_a_while(db: sqlite3.Connection, scan: Record) -> None:
 
 
 def back_up(db: sqlite3.Connection, target: Path) -> None:
-    """Write a consistent copy, also while the service runs."""
+    """Write a consistent copy, also while the service runs. It is compact and can shrink, whatever the original."""
     if target.exists():
         raise InputError(f"{target} exists already. A backup never overwrites: choose another name")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(target)) as copy:
-        db.backup(copy)
+    if not can_shrink(db):
+        db.execute("PRAGMA auto_vacuum = INCREMENTAL")  # which only the copy can take up
+    db.execute("VACUUM INTO ?", (str(target.absolute()),))
+    if not seal_of(db):  # with a log, an archive could not be read from a read-only disk
+        with closing(sqlite3.connect(target)) as copy:
+            copy.execute("PRAGMA journal_mode = WAL")
+    sync(target)
+
+
+def sync(path: Path) -> None:
+    """Put a file or a folder on the disk and, where the system allows, have the next reading come from there."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+            if hasattr(os, "posix_fadvise"):
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        # Windows, network shares and read-only disks refuse the request itself. SQLite has synced what it wrote there.
+        if error.errno not in (errno.EACCES, errno.EBADF, errno.EINVAL, errno.ENOTSUP, errno.EROFS):
+            raise
 
 
 def overlay(db: sqlite3.Connection, records: Sequence[Record], checkpoint: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from itertools import groupby, islice, zip_longest
 from math import isclose
-from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from pydantic import ValidationError
@@ -18,17 +18,15 @@ from models.inference.model import Model
 from models.inference.predict import CHUNK_ROWS, read_or_blind, read_table
 from models.reading import Reading, Stage
 from models.spectrum import SpectraTable, Spectrum
-from monitor.journal import queries
-from monitor.journal.entries import Batch, EventEntry, ScanEntry, decode, decode_input
-from monitor.journal.store import BEHIND_MARK, Kind, Record, link
+from monitor.journal import archives, queries
+from monitor.journal.chain import Chain
+from monitor.journal.entries import Archive, Batch, EventEntry, ScanEntry, decode, decode_input
+from monitor.journal.store import BEHIND_MARK, Kind, file_of, seal_of
+
+Progress: TypeAlias = Callable[[str, float], None]  # what is being done, and the fraction finished
 
 MOST_PROBLEMS = 20
 RULED_KINDS = set(EventKind) - {EventKind.NOTICE}  # the service has notices of its own
-LINKS = """
-SELECT this.number, this.hash, before.hash, this.time, this.batch, this.kind, this.body, this.data
-FROM records AS this LEFT JOIN records AS before ON before.number = this.number - 1
-WHERE this.number BETWEEN ? AND ? ORDER BY this.number
-"""
 
 
 @dataclass(frozen=True)
@@ -41,27 +39,26 @@ class Verification:
     head: str  # the last record's hash: noted elsewhere, it also shows a chain that was rewritten whole
 
 
-def verify(
-    db: sqlite3.Connection, name: str | None = None, progress: Callable[[str, float], None] = lambda *_: None
-) -> Verification:
-    """Check one batch, or without a name the whole journal."""
+def verify(db: sqlite3.Connection, name: str | None = None, progress: Progress = lambda *_: None) -> Verification:
+    """Check one batch, or without a name the whole file. What is in archives is left to `verify_archives`."""
     with db:
         db.execute("BEGIN")  # one view of the journal, though the service goes on writing
         last, head = db.execute("SELECT number, hash FROM head").fetchone()
-        problems = [] if name else list(_head_problems(db, last, head))
-        first, last = _extent(db, queries.find(db, name).batch.name, last) if name else (1, last)
-        problems += islice(_chain_problems(db, first, last), MOST_PROBLEMS)
-        for (later,) in db.execute(
-            "SELECT number FROM records WHERE batch = ? AND number > ?", (name, last)
-        ).fetchall():
-            problems += _chain_problems(db, later, later)
+        first, last = extent(db, queries.find(db, name).batch.name) if name else (1, last)
+        broken = batch_problems(db, name) if name else _file_problems(db, last, head)
+        problems = list(islice(broken, MOST_PROBLEMS))
+        (records,) = db.execute("SELECT count(*) FROM records WHERE number BETWEEN ? AND ?", (first, last)).fetchone()
         names = [name] if name else sorted(queries.batch_names(db))
-        load_model = cache(partial(queries.model, db))
+        load_model, homes = cache(partial(queries.model, db)), cache(partial(archives.archived, db))
         decisions, earlier_rules, losses = 0, [], queries.events_of_kind(db, "loss", name)
         for done, batch in enumerate(names):
             progress(f"batch {batch}", done / len(names))
             try:
-                found = queries.find(db, batch).batch
+                listed = queries.find(db, batch)
+                _check_claim(db, listed, homes)
+                if archives.out_of_reach(db, batch):
+                    continue
+                found = listed.batch
                 whole = not any(loss.batch == batch and loss.code == "scans_lost" for loss in losses)
                 decisions += _decide_again(db, found, load_model) if whole else 0
                 earlier_rules += [batch] if found.rules and found.rules_version != RULES_VERSION else []
@@ -69,49 +66,52 @@ def verify(
                 why = error if isinstance(error, Disagreement) else "its records are too damaged to be played again"
                 problems.append(f"batch {batch}: {why}")
         lost = [f"{f'batch {loss.batch}' if loss.batch else loss.time}: {loss.text}" for loss in losses]
-        if Path(db.execute("PRAGMA database_list").fetchone()[2]).with_name(BEHIND_MARK).exists():
+        if file_of(db).with_name(BEHIND_MARK).exists() and not seal_of(db):
             lost.append(
                 "the disk has not taken the latest records; if the service has stopped, start it to save what it can"
             )
-        return Verification(last - first + 1, decisions, problems[:MOST_PROBLEMS], lost, earlier_rules, head.hex())
+        return Verification(records, decisions, problems[:MOST_PROBLEMS], lost, earlier_rules, head.hex())
 
 
 class Disagreement(Exception):
     pass
 
 
-def _extent(db: sqlite3.Connection, name: str, head_number: int) -> tuple[int, int]:
-    """A batch's records lie together, apart from the command that ended it and its laboratory results."""
+def extent(db: sqlite3.Connection, name: str) -> tuple[int, int]:
+    """A batch's records lie together, apart from the command that ended it and what was added later."""
     query = "SELECT min(number) FROM records WHERE batch = ? AND kind = ?"
     (first,), (last,) = (db.execute(query, (name, kind)).fetchone() for kind in (Kind.BATCH, Kind.SUMMARY))
-    return first, last or head_number
+    if first is None:
+        raise InputError(f"the record that began batch {name} is missing: `elucut batch verify` says more")
+    return first, last or db.execute("SELECT number FROM head").fetchone()[0]
 
 
-def _head_problems(db: sqlite3.Connection, number: int, digest: bytes) -> Iterator[str]:
+def batch_problems(db: sqlite3.Connection, name: str) -> Iterator[str]:
+    """In the chain alone. An archive's seal counts too, since it vouches for the gaps."""
+    chain, (first, last) = Chain(db), extent(db, name)
+    yield from chain.problems(first, last)
+    query = "SELECT number FROM records WHERE batch = ? AND number > ? UNION SELECT number FROM records WHERE kind = ?"
+    for (later,) in db.execute(query, (name, last, Kind.SEAL)).fetchall():
+        yield from chain.problems(later, later)
+
+
+def _file_problems(db: sqlite3.Connection, number: int, digest: bytes) -> Iterator[str]:
     newest = db.execute("SELECT number, hash FROM records ORDER BY number DESC LIMIT 1").fetchone() or (0, b"")
     if newest[0] > number or (newest[0] == number and newest[1] != digest):
         yield f"the journal should end at record {number}, but its end has been altered"
+    if seal_of(db) not in (None, digest.hex()):
+        yield "records have been added to the archive after its seal"
+    yield from Chain(db).problems(1, number)
 
 
-def _chain_problems(db: sqlite3.Connection, first: int, last: int) -> Iterator[str]:
-    expected = first
-    for number, digest, previous, *fields in db.execute(LINKS, (first, last)):
-        if number != expected:
-            yield _missing(expected, number - 1)
-        elif not _is_linked(previous or b"", number, Record(*fields), digest):
-            yield f"record {number} ({fields[2]}{f', batch {fields[1]}' if fields[1] else ''}) has been altered"
-        expected = number + 1
-    if expected <= last:
-        yield _missing(expected, last)
-
-
-def _is_linked(previous: bytes, number: int, record: Record, digest: bytes) -> bool:
-    kinds_hold = isinstance(record.time, float) and isinstance(record.body, str) and isinstance(record.data, bytes)
-    return kinds_hold and link(previous, number, record) == digest
-
-
-def _missing(first: int, last: int) -> str:
-    return f"record {first} is missing" if first == last else f"records {first} to {last} are missing"
+def _check_claim(db: sqlite3.Connection, listed: queries.Listed, homes: Callable[[], dict[str, Archive]]) -> None:
+    """As far as the journal can tell without the archive, a batch that is said to be archived must really be."""
+    name = listed.batch.name
+    if claim := archives.moved(db, name):
+        if listed.summary.ended is None or name not in homes() or name not in homes()[name].batches:
+            raise Disagreement("its scans are said to be archived, but no archiving of it is on record")
+        if sum(gap.last - gap.first + 1 for gap in claim[1]) > listed.summary.scans:
+            raise Disagreement("more of its records are said to be archived than it had scans")
 
 
 def _decide_again(db: sqlite3.Connection, batch: Batch, load_model: Callable[[str], Model]) -> int:
@@ -125,7 +125,7 @@ def _decide_again(db: sqlite3.Connection, batch: Batch, load_model: Callable[[st
     computed: list[tuple[str, float]] = []
     recorded: list[tuple[str, float]] = []
     query = "SELECT number, kind, body FROM records WHERE number BETWEEN ? AND ? AND +batch = ? ORDER BY number"
-    for number, kind, body in db.execute(query, (*_extent(db, batch.name, 2**62), batch.name)):
+    for number, kind, body in db.execute(query, (*extent(db, batch.name), batch.name)):
         given = decode_input(body) if kind == Kind.INPUT else None
         if kind == Kind.SCAN:
             scan, reading = next(scans)

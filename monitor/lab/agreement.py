@@ -16,13 +16,22 @@ def named_model(db: sqlite3.Connection, name: str) -> Model:
     """By its digest, or as "current" or "previous"."""
     if name not in ("current", "previous"):
         return queries.model(db, name)
-    saved = queries.checkpoint(db)
-    digest = saved and (saved.memory.model if name == "current" else saved.memory.previous_model)
+    current, previous = _last_two_models(db)
+    digest = current if name == "current" else previous
     if not digest:
         raise InputError(
             f"the service has no {name} model. It has had {', '.join(queries.model_digests(db)) or 'none'}"
         )
     return queries.model(db, digest)
+
+
+def _last_two_models(db: sqlite3.Connection) -> tuple[str | None, str | None]:
+    """No service runs on an archive, so there they are those of its last batches."""
+    if saved := queries.checkpoint(db):
+        return saved.memory.model, saved.memory.previous_model
+    used = (listed.batch.model for listed in reversed(queries.batches(db)) if listed.batch.model)
+    current, previous, *_ = *dict.fromkeys(used), None, None
+    return current, previous
 
 
 def assess_model(db: sqlite3.Connection, model: Model) -> list[Assessment]:

@@ -18,7 +18,7 @@ from models.errors import InputError
 from models.inference.model import Model
 from models.names import id_key
 from models.reading import SOLIDS
-from monitor.journal import queries, store
+from monitor.journal import archives, queries, store
 from monitor.journal.entries import Agreement, Result, encode
 from monitor.lab.agreement import record_agreement
 from monitor.lab.placing import Place, place_rows
@@ -58,6 +58,7 @@ def _has(path: Path, target: str) -> bool:
 
 def import_results(db: sqlite3.Connection, labels: Labels, tolerance_min: float, who: str) -> Imported:
     """All that has a place goes in at once. An InputError leaves the journal as it was."""
+    store.refuse_archive(db)
     places, lost = place_rows(db, labels, tolerance_min)
     unplaced = [f"{labels.row_name(row)}: {reason}" for row, reason in lost.items()]
     if not places:
@@ -94,6 +95,7 @@ def import_results(db: sqlite3.Connection, labels: Labels, tolerance_min: float,
             if old:
                 corrections.append(f"{batch} {sample}: {result.target} {_amount(old)} is now {_amount(result)}")
     store.append(db, records)
+    notes += notes_on_late_records(db, [record.batch for record in records if record.batch])
     agreements = [record_agreement(db, model) for model in models.values()]
     return Imported(len(records) - len(corrections), corrections, unchanged, unplaced, notes, agreements)
 
@@ -109,6 +111,15 @@ def withdraw_sample(db: sqlite3.Connection, name: str, sample: str, reason: str,
     entries = [replace(result, withdrawn=True, origin=f"withdrawn: {reason}", who=who) for result in taken]
     store.append(db, [store.Record(time.time(), batch.name, store.Kind.RESULT, encode(entry)) for entry in entries])
     return record_agreement(db, queries.model(db, batch.model)) if batch.model else None
+
+
+def notes_on_late_records(db: sqlite3.Connection, batches: Sequence[str]) -> list[str]:
+    """For whoever has just added to these batches, of which some may be archived."""
+    late = [batch for batch in dict.fromkeys(batches) if archives.moved(db, batch)]
+    return [
+        f"Only the journal has this change, since {text}, which never changes. To see or use it, give both files"
+        for text in archives.whereabouts(db, late)
+    ]
 
 
 def _results(labels: Labels, place: Place, model: Model | None, sample: str, who: str, digest: str) -> Iterator[Result]:

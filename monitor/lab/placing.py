@@ -13,7 +13,7 @@ from drivers.files.lab.fractions import names_pool
 from drivers.files.lab.times import DAY_S, is_dated, time_of_day_s
 from models.cut import CutRules
 from models.names import id_key
-from monitor.journal import queries
+from monitor.journal import archives, queries
 from monitor.journal.entries import Batch, ScanEntry
 from monitor.lab.timeline import DrawnSample, Timeline, named_samples
 
@@ -48,6 +48,9 @@ def place_rows(db: sqlite3.Connection, labels: Labels, tolerance_min: float) -> 
     for name, found in rows.items():
         batch = finder.batches[name].batch
         timeline = Timeline(db, batch)
+        if archives.out_of_reach(db, name):
+            lost |= dict.fromkeys(found, f"{archives.whereabouts(db, [name])[0]}; give that file with --archive")
+            continue
         for row in found:
             try:
                 place = finder.place(row, batch, timeline)
@@ -74,7 +77,8 @@ class _Finder:
         self._holders: dict[str, list[str]] = {}
         for name, samples in self._samples.items():
             self._spellings.setdefault(id_key(name), []).append(name)
-            for key in samples:
+            moved = archives.out_of_reach(db, name)
+            for key in {*samples, *map(id_key, moved.samples if moved else ())}:
                 self._holders.setdefault(key, []).append(name)
         self._ids_match = any(id_key(sample) in self._holders for sample in labels.sample or ())
         self._fractions_are_marked = any(

@@ -22,7 +22,7 @@ from models.reading import Reading
 from models.resample import resample
 from models.rows import Rows
 from models.spectrum import Floats, SpectraTable, first_interval_s
-from monitor.journal import queries
+from monitor.journal import archives, queries
 from monitor.journal.entries import Batch, Result, ScanEntry, decode, unpack_absorbance
 from monitor.journal.rescans import scanned_samples, void_records
 from monitor.journal.store import Kind
@@ -49,6 +49,17 @@ def choose_batches(
         raise InputError(f"no batch in the journal has {lacking}")
     named |= {batch.name for batch in (found[-last:] if last else () if names else found)}
     return [batch for batch in found if batch.name in named]
+
+
+def without_archived(
+    db: sqlite3.Connection, batches: Sequence[Batch], named: Collection[str], needed: bool = True
+) -> tuple[list[Batch], list[str]]:
+    """Those whose scans can be read, and notes on the rest. A named one must be, and so must some if `needed`."""
+    gone = [batch.name for batch in batches if archives.out_of_reach(db, batch.name)]
+    nothing_left = needed and len(gone) == len(batches)
+    archives.require_scans(db, *(name for name in gone if name in named or nothing_left))
+    notes = [f"Left out: {text}" for text in archives.whereabouts(db, gone)]
+    return [batch for batch in batches if batch.name not in gone], notes
 
 
 def common_optics(batches: Sequence[Batch], stated: Optics | None = None) -> Optics | None:
@@ -90,6 +101,7 @@ def batch_tables(
             rows = [db.execute(f"{select} number = ?", (record,)).fetchone() for record in records]
         else:
             rows = db.execute(f"{select} batch = ? AND kind = ? ORDER BY number", (batch.name, Kind.SCAN)).fetchall()
+        archives.require_scans(db, batch.name)
         if standing_only:
             void = void_records(samples) - {result.scan for result in placed}
             rows = [row for row in rows if row[0] not in void]

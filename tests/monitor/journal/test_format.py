@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from monitor.core.state import Memory
 from monitor.journal import entries
 from monitor.journal.checkpoint import Checkpoint, StoredMemory
+from monitor.journal.users import User
 
 BODIES = {
     "batch": entries.Batch,
@@ -16,6 +17,9 @@ BODIES = {
     "summary": entries.Summary,
     "result": entries.Result,
     "agreement": entries.Agreement,
+    "user": User,
+    "archive": entries.Archive,
+    "moved": entries.Moved,
     "checkpoint": Checkpoint,
     **{f"input {name}": shape for name, shape in entries.INPUTS.items()},
 }
