@@ -138,7 +138,7 @@ def _resumable(file: Path) -> Iterator[None]:
     try:
         yield
     except (sqlite3.Error, InputError) as error:
-        remedy = "" if isinstance(error, InputError) else " The journal's disk needs 10 MB free, and leave to write."
+        remedy = "" if isinstance(error, InputError) else " The journal's disk must be writable and have 10 MB free."
         raise InputError(
             f"{file} is written and verified, but not all its scans have left the journal: {error}.{remedy} "
             "Nothing is lost: run the command again to finish"

@@ -27,14 +27,19 @@ ANY_WRITER = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 def drafting(target: Path) -> Iterator[Path]:
     """Give a file to write, which takes the target's name only if all goes well, and never from another file."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    for abandoned in target.parent.glob(f".{escape(target.name)}.*.part"):
-        with suppress(OSError):
-            abandoned.unlink()
+    _discard_drafts(target)
     draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
     try:
         yield draft
         _rename_unless_taken(draft, target)
     finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _discard_drafts(target: Path) -> None:
+    """Those of a command that was killed."""
+    for draft in target.parent.glob(f".{escape(target.name)}.*.part"):
         with suppress(OSError):
             draft.unlink()
 
@@ -78,6 +83,7 @@ def write_archive(db: sqlite3.Connection, batches: Sequence[str], who: str, draf
 
 def secure(archive: Path) -> None:
     """Before anything relies on it: on the disk, under its name, and safe from a slip of the hand."""
+    _discard_drafts(archive)
     with suppress(OSError):  # not every disk has permissions
         archive.chmod(archive.stat().st_mode & ~ANY_WRITER)
     for path in archive, *archive.parents:

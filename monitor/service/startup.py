@@ -119,7 +119,7 @@ def _cursors(saved: Checkpoint | None, outputs: list[str]) -> dict[str, Cursor]:
 
 
 def check_kept_apart(db: sqlite3.Connection, settings: Settings, rehearsal: bool) -> None:
-    """A playback's clock is of no use to a live source, though that be an emulator."""
+    """A playback's clock is of no use to a live source, though that be an emulator. An archive suits neither."""
     store.refuse_archive(db)
     saved, latest, playback = queries.checkpoint(db), queries.batches(db, 1), settings.source.playback
     played = any(one.batch.settings["source"]["driver"] in ("simulator", "replay") for one in latest)

@@ -61,7 +61,7 @@ def backup(
 
 def archive(
     output: Annotated[Path, typer.Option("--output", "-o", help="The new .sqlite file, best on another disk.")],
-    names: Annotated[list[str] | None, typer.Argument(metavar="[BATCH]...", help="Finished batches.")] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="BATCH", help="Finished batches.")] = None,
     before: Annotated[
         datetime | None,
         typer.Option(formats=["%Y-%m-%d", "%Y-%m-%d %H:%M"], metavar="DATE", help="All that ended before this day."),

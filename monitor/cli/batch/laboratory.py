@@ -104,7 +104,7 @@ def agreement(
 
 
 def export(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[BATCH]...", help="[default: all]")] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="BATCH", help="[default: all]")] = None,
     config: JournalFile = DEFAULT_SETTINGS,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="The CSV file.  [default: stdout]")] = None,
     last: LastBatches = None,
