@@ -6,15 +6,18 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import ELUCUT, Row, process
 from drivers.sources.simulator import simulate_truth
 from drivers.sources.simulator.column import batch_name
-from monitor.journal.store import FILE_NAME
+from monitor.journal.entries import Agreement, encode
+from monitor.journal.store import FILE_NAME, Kind, Record, append, opened
 
 FIRST_SEED = 101
 INTERVAL_S = 60
+WRITE_EVERY_S = 0.02
 SAMPLED_MIN = (50, 65, 80, 95, 110)
 SETTINGS = """
 column = "c1"
@@ -68,6 +71,42 @@ def _measure(folder: Path, batches: int) -> Iterator[tuple[str, float, str]]:
 
     config.write_text(SETTINGS.format(batches=1, speed=1, interval_s=INTERVAL_S))
     yield from _serve(config)
+    yield from _archive(folder, [batch_name(seed) for seed in seeds[: -batches // 10]])
+
+
+def _archive(folder: Path, names: list[str]) -> Iterator[tuple[str, float, str]]:
+    """The oldest nine tenths, while records are committed as a service would, only far more often."""
+    state, archive = folder / "state", folder / "archive.sqlite"
+    waits_s, sizes_mb = [], [_size_mb(state)]
+    with opened(state) as db, ThreadPoolExecutor(1) as pool:
+        moving = pool.submit(process, ELUCUT, "batch", "archive", *names, "-o", archive, "--config", state, repeats=1)
+        while not moving.done():
+            began = time.perf_counter()
+            append(db, [Record(time.time(), None, Kind.AGREEMENT, encode(Agreement("", False, "")))])
+            waits_s.append(time.perf_counter() - began)
+            sizes_mb.append(_size_mb(state))
+            time.sleep(WRITE_EVERY_S)
+    elapsed_s, peak_mb = moving.result()
+    yield f"archive {len(names)} batches (in {peak_mb:.0f} MB)", elapsed_s, "s"
+    yield f"the longest of {len(waits_s)} commits meanwhile", 1000 * max(waits_s), "ms"
+    yield "the most that the state folder grew meanwhile", max(sizes_mb) - sizes_mb[0], "MB"
+    yield "the journal before", sizes_mb[0], "MB"
+    yield "the journal after", _size_mb(state), "MB"
+    yield "the archive", archive.stat().st_size / 1e6, "MB"
+    for work, words in {
+        "verify the journal with its archive": ("verify", "--config", state),
+        "verify the archive alone": ("verify", "--config", archive),
+        "batch list after archiving": ("list", "--config", state),
+        "batch report from the archive": ("report", names[0], "--config", archive),
+        "batch report from both": ("report", names[0], "--config", state, "--archive", archive),
+    }.items():
+        elapsed_s, peak_mb = process(ELUCUT, "batch", *words, repeats=1)
+        yield f"{work} (in {peak_mb:.0f} MB)", elapsed_s, "s"
+
+
+def _size_mb(state: Path) -> float:
+    """With its log."""
+    return sum(file.stat().st_size for file in state.glob(f"{FILE_NAME}*")) / 1e6
 
 
 def _results(path: Path, seeds: range) -> Path:
