@@ -53,7 +53,7 @@ def term(words: str) -> str:
     return ", ".join(_catalogue(spoken()).pgettext("term", word) for word in words.split(", "))
 
 
-def later(sentence: str) -> str:
+def translatable(sentence: str) -> str:
     """Marks a sentence for the catalogue, where `tr` is only called on it later."""
     return sentence
 

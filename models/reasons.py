@@ -358,6 +358,8 @@ class Why(Enum):
     SAMPLE_OVERDUE = "the last came {minutes:.1f} min ago, and one is due every {interval_min:.3g} min"
     LAMP_FADING = "the lamp gives {fraction:.0%} of the light that it gave when new"
     OLD_BLANK = "the blank was taken {hours:.3g} h ago"
+    READS_HIGH = "{target} has read high since batch {batch}, by about {error:.3g} at {level} ({results:.0f} results)"
+    READS_LOW = "{target} has read low since batch {batch}, by about {error:.3g} at {level} ({results:.0f} results)"
     DISK_LOW = "{megabytes:.0f} MB are free"
     DISK_SILENT = "the disk does not answer"
     BROKER_AWAY = "{address}: {text}"

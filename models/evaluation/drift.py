@@ -15,7 +15,7 @@ from models.evaluation.findings import Finding, Tone, Verdict, amount, gravest, 
 from models.evaluation.pairs import Pair, believed, columns
 from models.evaluation.screening import on_results
 from models.inference.model import Target
-from models.numerals import rounded
+from models.reasons import Reason, Why
 from models.spectrum import Floats
 
 STRETCH_MIN = 240  # an elution lasts up to four hours; a longer run gives a piece of evidence for each such stretch
@@ -65,16 +65,19 @@ class Assessment:
             results = sum(len(stretch.pairs) for stretch in self.stretches)
             early = "" if self.enough else ", but of too few batches to tell"
             return f"{self.target.name} shows no sustained bias in {results} result{'s' * (results != 1)}{early}"
+        return str(self.bias)
+
+    @property
+    def bias(self) -> Reason:
+        """Of one that is `biased`."""
         side = "high" if self.stretches[-1].high >= LIMIT else "low"
         onset = max((at + 1 for at, stretch in enumerate(self.stretches) if not getattr(stretch, side)), default=0)
         pairs = [pair for stretch in self.stretches[onset:] for pair in stretch.pairs]
         higher = sorted(pairs, key=lambda pair: pair.measured)[len(pairs) // 2 :]
         error = np.median([pair.predicted - pair.measured for pair in higher])
         level = amount(float(np.median([pair.measured for pair in higher])), self.target.unit)
-        return (
-            f"{self.target.name} has read {side} since batch {self.stretches[onset].name}, "
-            f"by about {rounded(float(abs(error)))} at {level} ({len(pairs)} results)"
-        )
+        why, since = Why.READS_HIGH if side == "high" else Why.READS_LOW, self.stretches[onset].name
+        return why(target=self.target.name, batch=since, error=float(abs(error)), level=level, results=len(pairs))
 
 
 def assess(target: Target, batches: Mapping[str, Sequence[Pair]]) -> Assessment:

@@ -11,7 +11,7 @@ from models.errors import InputError, listed
 from models.evaluation.findings import Finding, Tone
 from models.evaluation.pairs import Pair, columns, on_agreement, pairs_of
 from models.inference.model import Model, Target
-from models.language import later, tr
+from models.language import tr, translatable
 from models.names import id_key
 from models.reading import Reading
 from models.rows import Floats, Rows
@@ -107,7 +107,7 @@ def slip(target: str, measured: float, expected: float) -> str:
         cause = tr("a dilution slip, or a mistyped or swapped result")
     else:
         cause = tr("a mistyped or swapped result")
-    sentence = later(
+    sentence = translatable(
         "{target} is given as {measured:.4g}, but the spectrum says about {expected:.3g}: look for {cause}."
     )
     return tr(sentence, target=target, measured=measured, expected=expected, cause=cause)

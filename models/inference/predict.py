@@ -104,7 +104,7 @@ def _diagnose(
 
     def where(pixels: NDArray[np.bool_]) -> str:
         places = model.axis[pixels & model.footprint]
-        return f"{places[0]:g}" + (f" to {places[-1]:g}" if len(places) > 1 else "") if len(places) else ""
+        return f"{places[0]:g}" + (f"-{places[-1]:g}" if len(places) > 1 else "") if len(places) else ""
 
     if np.isposinf(absorbance).all():
         return Fault.DARK, Why.NO_LIGHT()

@@ -9,7 +9,7 @@ from models.evaluation.findings import Finding, Tone, Verdict, gravest, gravest_
 from models.evaluation.pairs import Pair
 from models.evaluation.screening import on_results
 from models.inference.model import Model
-from models.language import later, tr
+from models.language import tr, translatable
 from models.numerals import fixed, percent
 from models.reasons import Reason
 from models.reports.charts import Figure
@@ -17,15 +17,15 @@ from models.reports.document import render
 
 # Events that a normal batch does not have, and how the verdict puts each.
 DEPARTURES = {
-    EventKind.FORCED: later("An operator forced the valve at {minutes} min."),
-    EventKind.SUSPENDED: later("The cut was suspended at {minutes} min."),
-    EventKind.BLIND: later("The start could not be watched for at {minutes} min."),
-    EventKind.OPERATOR_NEEDED: later("The rules asked for an operator at {minutes} min."),
-    EventKind.FALSE_START: later("A start was withdrawn at {minutes} min."),
-    "rejected": later("An operator rejected a sample at {minutes} min."),
-    "overridden": later("An operator went on although the instrument was in doubt at {minutes} min."),
-    "unmarked": later("An operator took back a mark at {minutes} min."),
-    "setting": later("The settings were changed at {minutes} min."),
+    EventKind.FORCED: translatable("An operator forced the valve at {minutes} min."),
+    EventKind.SUSPENDED: translatable("The cut was suspended at {minutes} min."),
+    EventKind.BLIND: translatable("The start could not be watched for at {minutes} min."),
+    EventKind.OPERATOR_NEEDED: translatable("The rules asked for an operator at {minutes} min."),
+    EventKind.FALSE_START: translatable("A start was withdrawn at {minutes} min."),
+    "rejected": translatable("An operator rejected a sample at {minutes} min."),
+    "overridden": translatable("An operator went on although the instrument was in doubt at {minutes} min."),
+    "unmarked": translatable("An operator took back a mark at {minutes} min."),
+    "setting": translatable("The settings were changed at {minutes} min."),
 }
 
 

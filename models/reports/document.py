@@ -1,5 +1,6 @@
 """Filling a template to make one HTML file that needs nothing beside it."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cache
 from importlib.metadata import version
@@ -37,6 +38,12 @@ def local_time(when: float | str) -> str:
     return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
 
 
+def person(act: Mapping[str, Any]) -> str:
+    """Who did something, with whatever stands behind that name."""
+    login = tr("(login {login})", login=act["login"]) if act.get("login") not in (None, act["who"]) else ""
+    return " ".join(filter(None, [act["who"], login, "" if act.get("verified") else tr("(name not verified)")]))
+
+
 def clock_time(wall_s: float) -> str:
     return f"{datetime.fromtimestamp(wall_s):%H:%M}"
 
@@ -51,6 +58,6 @@ def environment(*packages: str) -> Environment:
     forms = number, stated, decimals_for, fixed, percent, local_time, clock_time, width
     templates.filters |= {form.__name__: form for form in forms}
     templates.filters["mass"] = lambda *given: mass(*given).replace(UNSTATED_UNIT, tr("(unit not stated)"))
-    templates.globals |= {"tr": tr, "term": term, "spoken": spoken}
+    templates.globals |= {"tr": tr, "term": term, "spoken": spoken, "person": person}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return templates

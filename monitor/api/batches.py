@@ -3,6 +3,7 @@
 import sqlite3
 from dataclasses import asdict
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from monitor.journal import archives, queries
@@ -12,7 +13,10 @@ from monitor.journal.entries import Archive
 def list_batches(db: sqlite3.Connection) -> list[dict[str, Any]]:
     """Oldest first, as `elucut batch list --json` writes them."""
     homes = archives.archived(db)
-    return [_row(found, homes.get(found.batch.name)) for found in queries.batches(db)]
+    unit_of = cache(lambda digest: queries.model(db, digest).targets[0].unit if digest else None)
+    return [
+        _row(found, homes.get(found.batch.name)) | {"unit": unit_of(found.batch.model)} for found in queries.batches(db)
+    ]
 
 
 def _row(found: queries.Listed, archive: Archive | None) -> dict[str, Any]:

@@ -74,8 +74,7 @@ def _results(results: Sequence[Result]) -> list[dict[str, Any]]:
     for result in results:
         before = latest.pop((result.sample, result.target), {})
         if result.withdrawn:
-            why = result.origin.removeprefix("withdrawn: ")
-            before |= {"standing": "withdrawn", "withdrawal": {"who": result.who, "why": why}}
+            before |= {"standing": "withdrawn", "withdrawal": {"who": result.who, "why": result.withdrawal}}
             continue
         before["standing"] = "superseded"
         told = {name: value for name, value in asdict(result).items() if name not in ("withdrawn", "table", "scan")}

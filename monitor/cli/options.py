@@ -16,6 +16,7 @@ DEFAULT_SETTINGS = Path("elucut.toml")
 SettingsFile = Annotated[Path, Option("--config", "-c", envvar="ELUCUT_CONFIG", help="The settings file.")]
 ChosenBatches = Annotated[list[str] | None, Option("--batch", help="Only this batch of a journal; may be repeated.")]
 LastBatches = Annotated[int | None, Option("--last", min=1, metavar="N", help="Only a journal's last N batches.")]
+DAY_FORMATS = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日"]  # the year first, which nobody misreads
 
 Start = Annotated[float | None, Option(help="The level at which to start collecting.")]
 Stop = Annotated[float | None, Option(help="The level at which to stop collecting.")]

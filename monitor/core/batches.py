@@ -123,5 +123,6 @@ def use_model(state: State, effects: list[Effect], model: ModelFacts) -> State:
     if model.digest == state.model:
         return state.but(in_use=model)
     effects.append(Entry(None, model))
+    change = {"model": model.digest, "previous": state.model}
     state = state.but(previous_model=state.model, model=model.digest, in_use=model)
-    return tell(state, effects, "model", Why.MODEL_IN_USE(model=model.digest), model=model.digest)
+    return tell(state, effects, "model", Why.MODEL_IN_USE(model=model.digest), **change)

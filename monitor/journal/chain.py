@@ -13,6 +13,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
+from models.language import tr
 from monitor.journal.store import Kind, Record, link
 
 LONGEST_RUN = 200  # of scans. A run leaves the journal in one commit, for which the service may have to wait.
@@ -75,8 +76,10 @@ class Chain:
                 previous = yield from self._cross(expected, number - 1, previous)
             record = Record(*fields)
             if previous is not None and not _is_linked(previous, number, record, digest):
-                of_batch = f", batch {record.batch}" if record.batch else ""
-                yield f"record {number} ({record.kind}{of_batch}) has been altered"
+                what = (
+                    tr("{kind}, batch {batch}", kind=record.kind, batch=record.batch) if record.batch else record.kind
+                )
+                yield tr("record {number} ({what}) has been altered", number=number, what=what)
             expected, previous = number + 1, digest
         if expected <= last:
             yield _missing(expected, last)
@@ -89,7 +92,10 @@ class Chain:
             if gap.first > first:
                 yield _missing(first, gap.first - 1)
             elif gap.before != previous:
-                yield f"record {first - 1}, or the account of the archived records after it, has been altered"
+                yield tr(
+                    "record {number}, or the account of the archived records after it, has been altered",
+                    number=first - 1,
+                )
             first, previous = gap.last + 1, gap.after
         if first > last:
             return previous
@@ -112,4 +118,6 @@ def _is_linked(previous: bytes, number: int, record: Record, digest: bytes) -> b
 
 
 def _missing(first: int, last: int) -> str:
-    return f"record {first} is missing" if first == last else f"records {first} to {last} are missing"
+    if first == last:
+        return tr("record {number} is missing", number=first)
+    return tr("records {first} to {last} are missing", first=first, last=last)

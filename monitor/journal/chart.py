@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from models.inference.model import Model
-from models.language import later, tr
+from models.language import tr, translatable
 from models.reading import Estimate, Reading
 from models.reports.charts import Figure, with_unit
 from models.reports.elution import elution_chart
@@ -14,8 +14,8 @@ from monitor.journal.samples import Fate, SampleLine
 
 Point: TypeAlias = tuple[float, Reading]  # minutes into the batch
 
-SIGNAL = later("Mean absorbance")
-OPERATOR_MARKS = {"forced": later("forced"), "rejected": later("sample rejected")}
+SIGNAL = translatable("Mean absorbance")
+OPERATOR_MARKS = {"forced": translatable("forced"), "rejected": translatable("sample rejected")}
 
 
 def point_of(batch: Batch, scan: ScanEntry) -> Point:

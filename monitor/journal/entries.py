@@ -153,6 +153,11 @@ class Result:
     spans_min: tuple[tuple[float, float], ...] = ()  # in which a fraction or a pool passed the cell
 
     @property
+    def withdrawal(self) -> str:
+        """Why it takes the value back."""
+        return self.origin.removeprefix("withdrawn: ")
+
+    @property
     def pair(self) -> Pair | None:
         predicted = self.predicted
         return None if predicted is None else Pair(self.sample, self.time_min, self.value, predicted, self.trusted)
@@ -165,6 +170,7 @@ class Agreement:
     model: str
     biased: bool
     text: str
+    bias: Reason | None = None  # of the first target that has one
 
 
 @dataclass(frozen=True)

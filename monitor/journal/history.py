@@ -1,7 +1,7 @@
 """What was done outside a batch that its record, or an audit, must tell."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from drivers.sources.source import Action
 from models.reasons import Reason, Why
@@ -49,8 +49,9 @@ def results_since_signing(db: sqlite3.Connection, batch: str) -> bool:
 
 
 def between(
-    db: sqlite3.Connection, kind: Kind, from_s: float, to_s: float
-) -> Iterator[tuple[int, float, str | None, str]]:
-    """Each record's number, time, batch and body."""
-    query = "SELECT number, time, batch, body FROM records WHERE kind = ? AND time >= ? AND time < ?"
-    return db.execute(query, (kind, from_s, to_s))
+    db: sqlite3.Connection, kind: Kind, from_s: float, to_s: float, event_kinds: Sequence[str] = ()
+) -> Iterator[tuple[float, str | None, str]]:
+    """Each record's time, batch and body."""
+    chosen = f"AND json_extract(body, '$.kind') IN ({', '.join('?' * len(event_kinds))})" if event_kinds else ""
+    query = f"SELECT time, batch, body FROM records WHERE kind = ? AND time >= ? AND time < ? {chosen} ORDER BY number"
+    return db.execute(query, (kind, from_s, to_s, *event_kinds))

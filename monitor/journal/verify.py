@@ -16,6 +16,7 @@ from models.cut import RULES_VERSION, CutState, EventKind, Refused, decision, st
 from models.errors import InputError
 from models.inference.model import Model
 from models.inference.predict import CHUNK_ROWS, read_or_blind, read_table
+from models.language import tr
 from models.reading import Reading, Stage
 from models.spectrum import SpectraTable, Spectrum
 from monitor.journal import archives, queries
@@ -63,13 +64,16 @@ def verify(db: sqlite3.Connection, name: str | None = None, progress: Progress =
                 decisions += _decide_again(db, found, load_model) if whole else 0
                 earlier_rules += [batch] if found.rules and found.rules_version != RULES_VERSION else []
             except (Disagreement, Refused, InputError, ValidationError, ValueError, KeyError, TypeError) as error:
-                why = error if isinstance(error, Disagreement) else "its records are too damaged to be played again"
-                problems.append(f"batch {batch}: {why}")
-        lost = [f"{f'batch {loss.batch}' if loss.batch else loss.time}: {loss.text}" for loss in losses]
+                why = error if isinstance(error, Disagreement) else tr("its records are too damaged to be played again")
+                problems.append(tr("batch {batch}: {text}", batch=batch, text=why))
+        lost = [
+            tr("batch {batch}: {text}", batch=loss.batch, text=loss.reason)
+            if loss.batch
+            else f"{loss.time}: {loss.reason}"
+            for loss in losses
+        ]
         if file_of(db).with_name(BEHIND_MARK).exists() and not seal_of(db):
-            lost.append(
-                "the disk has not taken the latest records; if the service has stopped, start it to save what it can"
-            )
+            lost.append(tr("the disk has not taken the latest records; start a stopped service to save what it can"))
         return Verification(records, decisions, problems[:MOST_PROBLEMS], lost, earlier_rules, head.hex())
 
 
@@ -130,7 +134,9 @@ def _decide_again(db: sqlite3.Connection, batch: Batch, load_model: Callable[[st
         if kind == Kind.SCAN:
             scan, reading = next(scans)
             if not (scan.reading and _agree(reading, scan.reading)):
-                raise Disagreement(f"the spectrum of record {number} does not give the reading stored with it")
+                raise Disagreement(
+                    tr("the spectrum of record {number} does not give the reading stored with it", number=number)
+                )
             given = scan.observed(scan.reading)
         if batch.rules_version != RULES_VERSION:
             continue
@@ -143,8 +149,15 @@ def _decide_again(db: sqlite3.Connection, batch: Batch, load_model: Callable[[st
     for ours, theirs in zip_longest(computed, recorded, fillvalue=("nothing", 0.0)):
         if ours[0] != theirs[0] or not isclose(ours[1], theirs[1], abs_tol=1e-6):
             raise Disagreement(
-                f"the journal has {theirs[0]} at {theirs[1]:.2f} min, but its spectra give {ours[0]} at {ours[1]:.2f} "
-                f"(it was recorded by elucut {batch.software})"
+                tr(
+                    "the journal has {theirs} at {their_min:.2f} min, but its spectra give {ours} at {our_min:.2f} "
+                    "(it was recorded by elucut {version})",
+                    theirs=theirs[0],
+                    their_min=theirs[1],
+                    ours=ours[0],
+                    our_min=ours[1],
+                    version=batch.software,
+                )
             )
     return sum(gist.startswith(EventKind.DECISION) for gist, _ in computed)
 

@@ -51,7 +51,7 @@ def agreement_of(model: Model, assessments: list[Assessment]) -> Agreement:
     verdict = agreement_verdict(assessments)
     if not biased and (grave := [finding.text for finding in verdict.findings if finding.tone is not Tone.GOOD]):
         text = f"{text}. {' '.join(grave[:2]).removesuffix('.')}"
-    return Agreement(model.digest, bool(biased), text)
+    return Agreement(model.digest, bool(biased), text, biased[0].bias if biased else None)
 
 
 def record_agreement(db: sqlite3.Connection, model: Model) -> Agreement:

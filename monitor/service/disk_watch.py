@@ -38,6 +38,6 @@ class DiskWatch:
             with opened(folder) as db:
                 agreement = queries.agreement(db, self._model() or "")
             if agreement and agreement.biased:
-                found["retrain"] = Why.QUOTED(text=agreement.text)
+                found["retrain"] = agreement.bias or Why.QUOTED(text=agreement.text)
         self.troubles = found
         self._refresh_users()

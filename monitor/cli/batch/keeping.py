@@ -9,7 +9,7 @@ import typer
 from models.errors import counted, listed
 from monitor.cli.batch.opening import BatchName, JournalFile, Who, journal
 from monitor.cli.console import note, progress
-from monitor.cli.options import DEFAULT_SETTINGS, login_name
+from monitor.cli.options import DAY_FORMATS, DEFAULT_SETTINGS, login_name
 from monitor.journal import store
 
 
@@ -64,7 +64,7 @@ def archive(
     names: Annotated[list[str] | None, typer.Argument(metavar="BATCH", help="Finished batches.")] = None,
     before: Annotated[
         datetime | None,
-        typer.Option(formats=["%Y-%m-%d", "%Y-%m-%d %H:%M"], metavar="DATE", help="All that ended before this day."),
+        typer.Option(formats=[*DAY_FORMATS, "%Y-%m-%d %H:%M"], metavar="DATE", help="All that ended before this day."),
     ] = None,
     config: JournalFile = DEFAULT_SETTINGS,
     who: Who = None,

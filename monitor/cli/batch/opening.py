@@ -8,6 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from config.settings import load_settings
+from models.language import Language
 from monitor.api.inputs import find_journal
 from monitor.cli.console import check_outputs
 from monitor.journal.archives import archivings, opened_with
@@ -21,6 +23,11 @@ ArchiveFiles = Annotated[
 ]
 BatchName = Annotated[str | None, Argument(metavar="[BATCH]", help="Its name in `batch list`.")]
 Who = Annotated[str | None, Option(help="Your name, for the journal.  [default: your login name]")]
+RecordLanguage = Annotated[Language | None, Option("--language", help="[default: that of the settings file]")]
+
+
+def language_of(config: Path) -> Language:
+    return load_settings(config).language if config.suffix == ".toml" else "en"
 
 
 @contextmanager

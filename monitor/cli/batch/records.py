@@ -9,9 +9,10 @@ import typer
 
 from drivers.durable import save
 from models.errors import InputError
-from models.numerals import rounded
+from models.language import speaking
+from models.numerals import mass
 from monitor.api.batches import list_batches
-from monitor.cli.batch.opening import ArchiveFiles, BatchName, JournalFile, journal
+from monitor.cli.batch.opening import ArchiveFiles, BatchName, JournalFile, RecordLanguage, journal, language_of
 from monitor.cli.console import note, print_table
 from monitor.cli.options import DEFAULT_SETTINGS
 
@@ -44,10 +45,9 @@ def show_list(config: JournalFile = DEFAULT_SETTINGS, as_json: Annotated[bool, t
 
 
 def _for_people(row: dict[str, Any]) -> dict[str, Any]:
-    mass = row.get("pool_mass")
     return row | {
         "open": "open" if row["open"] else None,
-        "pool_mass": None if mass is None else rounded(mass, 4),
+        "pool_mass": None if row.get("pool_mass") is None else mass(row["pool_mass"], row["unit"]),
         "archive": row["archive"] and Path(row["archive"]).name,
     }
 
@@ -55,16 +55,21 @@ def _for_people(row: dict[str, Any]) -> dict[str, Any]:
 def report(
     name: BatchName = None,
     config: JournalFile = DEFAULT_SETTINGS,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The HTML file.  [default: stdout]")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="An .html or .json file.  [default: stdout]")
+    ] = None,
     archives: ArchiveFiles = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON, whatever the file's name.")] = False,
+    language: RecordLanguage = None,
 ) -> None:
-    """Write a batch's record, by default the latest batch's, as one printable HTML file."""
+    """Write a batch's record, by default the latest batch's, as one printable HTML file or as JSON."""
     from monitor.api.record import batch_record
 
-    if not output and sys.stdout.isatty():
+    as_json |= bool(output and output.suffix.lower() == ".json")
+    if not (output or as_json) and sys.stdout.isatty():
         raise InputError("the record is a web page: name a file for it, as in -o batch.html")
-    with journal(config, output, archives) as db:
-        page = batch_record(db, name)
+    with speaking(language or language_of(config)), journal(config, output, archives) as db:
+        page = batch_record(db, name, as_json)
     if output:
         save(output, page)
         note(f"Wrote the record to {output}")
