@@ -14,7 +14,7 @@ from monitor.core.alarms import ALARMS
 from monitor.core.messages import Verb
 from tests.conftest import ELUCUT, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*ROOT.glob("README*.md"), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def script(page):

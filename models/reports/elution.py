@@ -30,6 +30,7 @@ def elution_chart(
     target: str | None = None,
     levels: tuple[float, float] | None = None,
     pools: Sequence[tuple[float, float | None]] = (),
+    pool_name: str = "",
     hplc: Sequence[Sequence[float]] = (),
     samples: Sequence[tuple[float, float, str, bool]] = (),
     marks: Sequence[tuple[float, str]] = (),
@@ -62,7 +63,7 @@ def elution_chart(
 
     latest = float(np.nanmax(times, initial=-np.inf))
     shapes = [
-        charts.span(start, max(start, latest) if stop is None else stop, "" if place else tr("Pool"))
+        charts.span(start, max(start, latest) if stop is None else stop, "" if place else pool_name or tr("Pool"))
         for place, (start, stop) in enumerate(pools)
     ]
     if levels and levels[0] == levels[1]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from models.numerals import plain
 from models.reasons import Why
 from monitor.core.messages import Effect
 from monitor.core.state import State, tell
@@ -30,5 +31,7 @@ def _flattened(section: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, s
     for key, value in section.items():
         if isinstance(value, Mapping):
             yield from _flattened(value, f"{prefix}{key}.")
+        elif isinstance(value, int | float) and not isinstance(value, bool):  # a default of 24 is a typed 24.0
+            yield prefix + key, plain(value, ".15g")
         elif value is not None:
             yield prefix + key, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -51,6 +51,7 @@ def batch_chart(
         y=with_unit(product.name, product.unit) if product else tr(SIGNAL),
         levels=(batch.rules.start, batch.rules.stop) if batch.rules else None,
         pools=summary.collected_min,
+        pool_name=tr("Advised pool") if batch.mode == "shadow" else "",
         hplc=[(*span, found.value) for found in measured for span in found.spans_min or [(found.time_min,) * 2]],
         samples=[
             (line.time_min, reading.product.value, line.name, line.fate is Fate.USED)

@@ -77,10 +77,10 @@ class Core:
         self.give(PlantTold(dict(self.signals)))
         return self
 
-    def ask(self, action, **details):
+    def ask(self, action, who="ann", verified=False, **details):
         """The reply, or the job that is left to the shell."""
-        command = Command(id=next(self._ids), time=EPOCH_S, who="ann", action=action, **details)
-        (answer,) = [effect for effect in self.give(Order(command, "ctl")) if isinstance(effect, Reply | Job)]
+        command = Command(id=next(self._ids), time=EPOCH_S, who=who, action=action, **details)
+        (answer,) = [effect for effect in self.give(Order(command, "ctl", verified)) if isinstance(effect, Reply | Job)]
         return answer
 
     def do(self, action, **details):
@@ -105,7 +105,10 @@ class Core:
             self.give(Stopping())
         old = self.state
         memory = decode(Memory, StoredMemory.model_validate(old).model_dump_json(by_alias=True))
-        kept = {name: getattr(old, name) for name in ("software", "around", "batch", "batch_names", "in_use")}
+        kept = {
+            name: getattr(old, name)
+            for name in ("software", "around", "batch", "batch_names", "in_use", "grab_samples")
+        }
         self.state = replace(State(**vars(memory), **kept, settings=old.settings), sample_names=old.sample_names)
         if changes is not None:
             self.state = self.state.but(settings=settings(**changes))

@@ -7,6 +7,7 @@ const audio = new AudioContext();
 const button = document.getElementById("sound");
 let heard = null;
 let alarmedAt = 0;
+let quietAtS = 0; // tunes that fall together follow each other
 
 // Browsers stay silent until the page has been touched, so the button says when they are.
 function showState() {
@@ -17,11 +18,13 @@ function showState() {
 
 function play(kind) {
   if (audio.state !== "running") return; // the notes would all sound at the first touch
+  const startS = Math.max(audio.currentTime, quietAtS);
+  quietAtS = startS + (TUNES[kind].length + 2) * NOTE_S;
   TUNES[kind].forEach((frequency, number) => {
     const note = new OscillatorNode(audio, { frequency, type: "triangle" });
     note.connect(audio.destination);
-    note.start(audio.currentTime + number * NOTE_S);
-    note.stop(audio.currentTime + (number + 0.8) * NOTE_S);
+    note.start(startS + number * NOTE_S);
+    note.stop(startS + (number + 0.8) * NOTE_S);
   });
   if (kind === "alarm") alarmedAt = Date.now();
 }
@@ -29,8 +32,7 @@ function play(kind) {
 export function sound(news) {
   const isNew = (kind) => heard && news[kind] !== null && String(news[kind]) !== String(heard[kind]);
   const repeats = news.alarm && Date.now() - alarmedAt > ALARM_EVERY_MS;
-  const kind = Object.keys(TUNES).find(isNew) ?? (repeats && "alarm");
-  if (kind) play(kind);
+  for (const kind of Object.keys(TUNES)) if (isNew(kind) || (kind === "alarm" && repeats)) play(kind);
   heard = news;
 }
 

@@ -4,9 +4,10 @@ from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
-from werkzeug.exceptions import Forbidden, TooManyRequests
 
-from monitor.outputs.web.access import GUESSES_IN_ALL, Lock, is_our_host, own_names
+from models.cut import Refused
+from monitor.outputs.sign_in import GUESSES_IN_ALL, Lock
+from monitor.outputs.web.access import is_our_host, own_names
 from monitor.service.gate import request
 from tests.monitor.outputs.web.conftest import PASSWORD
 
@@ -75,23 +76,23 @@ def test_without_a_password_the_page_is_read_only_and_cannot_be_framed(signed):
 
 
 def test_a_lockout_holds_for_one_address_and_one_minute():
-    lock = Lock("right")
+    lock = Lock()
     for _ in range(5):
-        with pytest.raises(Forbidden):
-            lock.open("wrong", "tablet", 0)
-    lock.open("right", "desk", 1)
-    with pytest.raises(TooManyRequests):
-        lock.open("right", "tablet", 59)
-    lock.open("right", "tablet", 61)
+        with pytest.raises(Refused, match="Wrong password"):
+            lock.open(lambda: False, "tablet", 0)
+    lock.open(lambda: True, "desk", 1)
+    with pytest.raises(Refused, match="Too many"):
+        lock.open(lambda: True, "tablet", 59)
+    lock.open(lambda: True, "tablet", 61)
 
 
 def test_changing_address_buys_only_so_many_guesses():
-    lock = Lock("right")
+    lock = Lock()
     for address in range(GUESSES_IN_ALL):
-        with pytest.raises(Forbidden):
-            lock.open("wrong", str(address), 0)
-    with pytest.raises(TooManyRequests):
-        lock.open("wrong", "another", 1)
+        with pytest.raises(Refused, match="Wrong password"):
+            lock.open(lambda: False, str(address), 0)
+    with pytest.raises(Refused, match="Too many"):
+        lock.open(lambda: False, "another", 1)
 
 
 def test_addresses_and_our_own_names_are_ours_and_lookalikes_are_not():

@@ -4,34 +4,10 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
-from tests.monitor.outputs.web.conftest import PASSWORD
+from monitor.journal import queries, store
+from tests.monitor.outputs.web.operator import MARKUP, allow_failed_requests, banner, button, press
 from tests.monitor.service.test_at_line import Bench
 from tests.plant import until
-
-expect.set_options(timeout=60_000)
-
-MARKUP = "<img src=x><b>&amp;"
-
-
-def banner(page):
-    return page.locator(".decision strong:visible")
-
-
-def press(page, label, password=PASSWORD, **fields):
-    """Sign a button's command as an operator would, and give the reply."""
-    page.get_by_role("button", name=label, exact=True).click()
-    for name, value in {"who": "Operator", "password": password, **fields}.items():
-        page.fill(f"[name={name}]:enabled", value)
-    page.click("#send")
-    page.wait_for_selector("[data-outcome=done], [data-outcome=failed]")
-    reply = page.inner_text("output")
-    page.click("#close")
-    return reply
-
-
-def allow_failed_requests(browser):
-    browser.page.close()
-    browser.errors[:] = [error for error in browser.errors if "Failed to load resource" not in error]
 
 
 def test_a_batch_shows_divert_collect_divert_with_its_curve_pool_and_place_in_the_list(browser, signed):
@@ -65,7 +41,8 @@ def test_the_buttons_command_the_service_and_what_was_typed_stays_text(browser, 
     expect(page.locator("#elution .shape-label-text", has_text=MARKUP)).to_have_count(1)
     assert page.locator("img").count() == 0
 
-    for label, state in ("Automatic", "armed"), ("Pause", "paused"), ("Resume", "armed"), ("End batch", "idle"):
+    for label, state in ("Automatic", "armed"), ("Pause", "paused"), ("Unpause", "armed"), ("End batch", "idle"):
+        expect(page.locator("#banner")).to_contain_text(service.status()["reason"])
         assert "Done" in press(page, label)
         assert service.status()["state"] == state
     page.get_by_role("button", name="More").click()
@@ -125,15 +102,27 @@ def test_a_frozen_or_dead_service_never_leaves_collect_on_the_screen(browser, si
     allow_failed_requests(browser)
 
 
-@pytest.mark.parametrize(("mode", "curve"), [("shadow", "salviol_b"), ("record", "Mean absorbance")])
-def test_modes_that_command_nothing_say_so_and_take_the_operators_marks(browser, signed, mode, curve):
+@pytest.mark.parametrize(
+    ("mode", "says", "curve"),
+    [("shadow", "advice is DIVERT", "salviol_b"), ("record", "CUT BY HAND", "Mean absorbance")],
+)
+def test_modes_that_command_nothing_say_so_and_take_the_operators_marks(browser, signed, mode, says, curve):
     service = signed(mode=mode, **({"model": None} if mode == "record" else {})).start()
     page = browser.open(service.url)
-    expect(page.locator("#banner")).to_contain_text("NOT VALID")
+    expect(page.locator("#banner")).to_contain_text(says)
+    assert page.locator(".not-valid:visible").count() == 0
     expect(page.locator("#elution .ytitle")).to_contain_text(curve)
     assert page.get_by_role("button", name="Force collect").count() == 0
     assert "Done" in press(page, "Mark start")
     expect(page.locator("#elution")).to_contain_text("operator starts")
+    expect(button(page, "Mark start")).to_be_disabled()
+    press(page, "Mark stop")
+    service.do("end")
+    with store.opened(service.state_dir) as db:
+        marked = queries.find(db, None).summary
+    cells = page.locator("#batches tbody td")
+    expect(cells.nth(3)).to_have_text(f"{marked.marked_start_min:.1f}")
+    expect(cells.nth(4)).to_have_text(f"{marked.marked_stop_min:.1f}")
 
 
 def test_a_sample_is_asked_for_and_another_spectrometer_needs_a_reason_to_resume(browser, signed, tmp_path):

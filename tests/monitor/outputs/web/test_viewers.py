@@ -11,6 +11,7 @@ from config.settings import load_settings
 from monitor.core.alarms import Alarm
 from monitor.core.messages import Verb
 from monitor.journal import queries, store
+from monitor.outputs.sign_in import SignIn
 from monitor.outputs.snapshot import FRESH_S, Snapshot
 from monitor.outputs.web import create_app, view
 from tests.monitor.core.scenes import Core
@@ -27,6 +28,10 @@ def settings(signed):
     return load_settings(signed().config)
 
 
+def client_of(settings, status):
+    return create_app(settings, status, SignIn(settings.state_dir, {}, "password"), None).test_client()
+
+
 def test_viewers_that_never_read_or_never_finish_asking_stop_neither_scans_nor_the_page(signed, cleanup):
     service = signed(source={"driver": "simulator", "interval_s": 0.1}).start()
     for asking in [b"GET /plotly.js HTTP/1.1\r\nHost: localhost\r\n\r\n", b"GET /present HT"] * 20:
@@ -39,7 +44,7 @@ def test_viewers_that_never_read_or_never_finish_asking_stop_neither_scans_nor_t
 def test_many_viewers_share_the_work_of_one(settings, collecting, monkeypatch):
     monkeypatch.setattr("monitor.outputs.web.app.PRESENT_KEPT_S", 1000)
     asked = []
-    client = create_app(settings, lambda: asked.append(1) or collecting, None).test_client()
+    client = client_of(settings, lambda: asked.append(1) or collecting)
     assert all("COLLECT" in client.get("/present").text for _ in range(50))
     assert len(asked) == 1
 
@@ -49,15 +54,19 @@ def test_every_command_has_a_button(settings, collecting):
         collecting,
         replace(collecting, state=Core(mode="shadow").state.but(alarms={"blind": Alarm(True, False)})),
     ]
-    clients = [create_app(settings, lambda status=status: status, None).test_client() for status in statuses]
+    clients = [client_of(settings, lambda status=status: status) for status in statuses]
     parts = [part for client in clients for part in client.get("/present").json["parts"].values()]
     actions = re.findall(r'data-action="(.*?)"', "".join(parts) + clients[0].get("/").text)
-    assert set(actions) == set(Verb) - {Verb.STATUS}
+    assert set(actions) == set(Verb) - {
+        Verb.STATUS,
+        Verb.RESUME,
+        Verb.SIGN,
+    }  # two halves of one; beside each past batch
 
 
 def test_a_loop_that_has_stopped_turning_is_not_valid_though_the_server_answers(settings, collecting, browser):
     stuck = replace(collecting, taken_s=time.monotonic() - FRESH_S)
-    client = create_app(settings, lambda: stuck, None).test_client()
+    client = client_of(settings, lambda: stuck)
 
     def answer(route):
         with client.get(urlsplit(route.request.url).path) as response:
@@ -72,7 +81,7 @@ def test_a_loop_that_has_stopped_turning_is_not_valid_though_the_server_answers(
 def test_an_unreadable_journal_costs_the_curve_but_not_the_decision(settings, collecting):
     settings.state_dir.mkdir()
     (settings.state_dir / store.FILE_NAME).write_text("garbage" * 100)
-    client = create_app(settings, lambda: collecting, None).test_client()
+    client = client_of(settings, lambda: collecting)
     assert "cannot be read" in client.get("/past").json["parts"]["batches"]
     assert "COLLECT" in client.get("/present").json["parts"]["banner"]
 
@@ -84,7 +93,8 @@ def test_a_long_batch_is_read_in_steps_and_keeps_its_shape_and_its_one_bad_scan(
     service.start().finish()
     past = view.Past(service.state_dir)
     first, last = (
-        {trace["name"]: trace for trace in past.view(collecting)["figures"]["elution"]["data"]} for _ in "12"
+        {trace["name"]: trace for trace in past.view(collecting, signs=False)["figures"]["elution"]["data"]}
+        for _ in "12"
     )
     with store.opened(service.state_dir) as db:
         scans = [scan for _, scan in queries.scans(db, queries.find(db, None).batch.name)]
