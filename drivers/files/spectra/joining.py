@@ -1,8 +1,11 @@
 """Several files' spectra as one table: on one axis, and with batches that stay apart."""
 
+import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,6 +13,8 @@ from drivers.files.lab.results import join_units
 from drivers.files.text.sheet import check_size
 from models.rows import stacked
 from models.spectrum import Floats, SpectraTable
+
+Source: TypeAlias = tuple[tuple[str, ...], str]  # the folders, file and sheet that a batch comes from, and the suffix
 
 
 @dataclass(frozen=True)
@@ -44,19 +49,39 @@ def _with_batches(parts: Sequence[FileSpectra]) -> list[SpectraTable]:
     """Where files name no batch, a series is called after its file or sheet, and a lone spectrum after its folder."""
     if len(parts) == 1:
         return [parts[0].table]
-    folders = {part.path.parent for part in parts}
+    folders = {path.parent for path in {part.path for part in parts}}
     mixed = len(folders) > 1 or any(part.table.batch or len(part.table) > 1 for part in parts)
+    sources = {number: _source(part) for number, part in enumerate(parts) if mixed and not part.table.batch}
+    names = _shortest_names(set(sources.values()))
     tables: list[SpectraTable] = []
     earlier: dict[str, list[SpectraTable]] = {}
-    for part in parts:
+    for number, part in enumerate(parts):
         table = part.table
-        if not table.batch and mixed:
-            batch = (part.name if len(table) > 1 else part.path.absolute().parent.name,) * len(table)
+        if number in sources:
+            batch = (names[sources[number]],) * len(table)
             table = replace(table, batch=batch, identifiers={"batch": batch, **table.identifiers})
         if table.batch and part.is_table:
             table = _kept_apart(part, table, earlier)
         tables.append(table)
     return tables
+
+
+def _source(part: FileSpectra) -> Source:
+    path = Path(os.path.normpath(part.path.absolute()))  # links keep the names by which the user knows them
+    if len(part.table) == 1:
+        return path.parent.parts, ""
+    return (*path.parent.parts, path.stem, *[part.name] * (part.name != path.stem)), path.suffix
+
+
+def _shortest_names(sources: set[Source]) -> dict[Source, str]:
+    """As much of the end of each path as sets it apart: "export" alone, but "day1/export" beside "day2/export"."""
+    names: dict[Source, str] = {}
+    for length in range(1, max((len(steps) for steps, _ in sources), default=0) + 1):
+        counts = Counter(steps[-length:] for steps, _ in sources)
+        for steps, suffix in sources:
+            if counts[steps[-length:]] == 1:
+                names.setdefault((steps, suffix), "/".join(steps[-length:]))
+    return {(steps, suffix): names.get((steps, suffix), "/".join(steps[-2:]) + suffix) for steps, suffix in sources}
 
 
 def _kept_apart(part: FileSpectra, table: SpectraTable, earlier: dict[str, list[SpectraTable]]) -> SpectraTable:
