@@ -1,21 +1,25 @@
 """`elucut convert`: any spectra that elucut can read, as one spectra table."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from drivers.files import read_spectra, write_spectra
-from models.spectrum import Quantity
-from monitor.cli.console import note
+from drivers.files import csv_output, read_spectra, write_spectra
+from monitor.cli.console import check_outputs, note
+from monitor.cli.options import SpectraQuantity
 
 
 def command(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Exports, tables, or folders of them.")],
-    quantity: Annotated[Quantity | None, typer.Option(help="What the numbers are, in files that do not say.")] = None,
+    quantity: SpectraQuantity = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, and not to standard output.")
+    ] = None,
 ) -> None:
-    """Write a CSV table of absorbance to standard output: a row for each spectrum, on an ascending axis."""
+    """Write a CSV table of absorbance: a row for each spectrum, on an ascending axis."""
+    check_outputs([output] if output else [], files)
     table = read_spectra(files, quantity, every_point=True)
     note(*table.notes)
-    write_spectra(table, sys.stdout)
+    with csv_output(output) as stream:
+        write_spectra(table, stream)

@@ -3,15 +3,28 @@
 import csv
 import io
 import math
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import chain
+from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
+from drivers.durable import saving
 from drivers.files.text.cells import is_number
 from drivers.files.text.headers import name_and_unit
 from models.spectrum import SpectraTable
+
+
+@contextmanager
+def csv_output(path: Path | None) -> Iterator[TextIO]:
+    """The file, written whole or not at all, or else standard output."""
+    with saving(path) if path else nullcontext(sys.stdout) as stream:
+        if path:
+            stream.write("\ufeff")  # without this mark, Excel takes UTF-8 for the computer's own code page
+        yield stream
 
 
 def write_rows(header: Sequence[str], rows: Iterable[Sequence[object]], stream: TextIO) -> None:
