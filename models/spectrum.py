@@ -33,6 +33,7 @@ class Quantity(StrEnum):
     """What the numbers in a file are."""
 
     ABSORBANCE = "absorbance"
+    MAU = "mau"  # thousandths of an absorbance unit
     TRANSMITTANCE = "transmittance"  # 0 to 1
     PERCENT_T = "percent-t"
 

@@ -15,25 +15,29 @@ from models.errors import InputError
 from models.spectrum import Floats
 
 LONG_RUN = 30  # numbers: more than a preamble or a list of peaks holds in a row, and fewer than a spectrum has
-_UNIT_IN_CELL = re.compile(r"(?<=\d) ?(nm|%|abs|au)$", re.IGNORECASE)
+UNIT_IN_CELL = re.compile(r"(?<=\d) ?(nm|%|abs|m?au)$", re.IGNORECASE)
+_FOOTER_LINES = 6  # within which Cary names the sample and the time
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
     above: Sequence[Row]  # the rows since the block before
+    below: Sequence[Row]  # the first few after a file's only block
+    rows: Sequence[int]
     first_row: list[str]
     columns: dict[int, Floats]  # those that hold numbers, by index
 
 
 def find_blocks(sheet: Sheet) -> list[Block]:
-    """Every long run of rows that begin with a number or, if there is none, the longest."""
+    """Every run of rows that begin with a number, if it is long or over half as long as the longest."""
     runs = list(_runs(sheet))
     for before, after in pairwise(runs):
         _refuse_interruption(sheet, before, after)
-    runs = [run for run in runs if len(run) > 2]
-    runs = [run for run in runs if len(run) > LONG_RUN] or sorted(runs, key=len)[-1:]
+    least = max(2, min(LONG_RUN, max(map(len, runs), default=0) // 2))
+    runs = [run for run in runs if len(run) > least]
+    below = list(sheet.rows(runs[0][-1] + 1, runs[0][-1] + _FOOTER_LINES)) if len(runs) == 1 else []
     return [
-        Block(list(sheet.rows(before[-1] + 1, run[0])), sheet.cells(run[0]), _numbers(sheet, run))
+        Block(list(sheet.rows(before[-1] + 1, run[0])), below, run, sheet.cells(run[0]), _numbers(sheet, run))
         for before, run in pairwise([[-1], *runs])
     ]
 
@@ -106,7 +110,7 @@ def _numbers_cell_by_cell(sheet: Sheet, rows: list[Row]) -> dict[int, Floats]:
             raise sheet.misfit(row, len(cells), width)
     columns = {}
     for index, column in enumerate(sheet.columns([cell_at(heading, index) for index in range(width)], rows)):
-        column = column.with_cells(_UNIT_IN_CELL.sub("", cell) for cell in column.cells)
+        column = column.with_cells(UNIT_IN_CELL.sub("", cell) for cell in column.cells)
         if index and sheet.delimiter == ",":
             _refuse_split_fractions(column)
         if sum(map(is_number, column.cells)) > 2:  # one or two are a note in the margin

@@ -5,20 +5,26 @@ There is no parser for each maker: the few rows above a block of numbers say whi
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from drivers.files.spectra.blocks import LONG_RUN, Block, find_blocks
+from drivers.files.spectra.blocks import LONG_RUN, UNIT_IN_CELL, Block, find_blocks
+from drivers.files.spectra.preamble import preamble_lines
 from drivers.files.spectra.quantity import (
+    ABSORBANCES,
     AXIS_WORDS,
     LEAST_WAVELENGTH,
     RawSpectra,
     is_ordered,
     is_quantity,
+    small_unit,
     stated_quantity,
 )
+from drivers.files.spectra.series import as_time, has_time
 from drivers.files.text.cells import Column, NotFoundError, is_number
 from drivers.files.text.headers import Role, role, squashed
 from drivers.files.text.sheet import Sheet, cell_at
@@ -44,7 +50,7 @@ def find_in_columns(sheet: Sheet) -> list[RawSpectra]:
     if any(groups) and [] in groups:
         raise InputError(f'{sheet.origin}: the numbers of "{names[groups.index([])]}" are no spectrum. Correct them.')
     if any(groups):
-        return [found for group in groups for found in group]
+        return [replace(found, shares_preamble=len(group) > 1) for group in groups for found in group]
     if _CHROMATOGRAM.search("\n".join(line[:300] for line in sheet.lines[:100])):
         raise NotFoundError(
             f"{sheet.origin} is a chromatogram or its report, not a spectrum. Export spectra (wavelength and "
@@ -72,7 +78,7 @@ def _read(sheet: Sheet, block: Block, name: str) -> Iterator[RawSpectra]:
         return
     if unsound:
         raise InputError(f"{sheet.origin}, column {unsound[0] + 1} has a value that is no wavelength. Correct it.")
-    preamble = [" ".join(filter(None, cells)) for _, cells in block.above]
+    preamble = preamble_lines(sheet, [cells for _, cells in (*block.above, *block.below)])
     for first, following in pairwise([*axes, max(heads) + 1]):
         if any(_BASELINE.fullmatch(squashed(cell)) for cell in heads[first]):
             continue
@@ -81,6 +87,7 @@ def _read(sheet: Sheet, block: Block, name: str) -> Iterator[RawSpectra]:
         if len(axes) == 1:  # a lone axis may stand anywhere
             beside = [index for index in heads if index < first and not _counts_rows(block, heads, index)] + beside
         quantities = _quantities(block, heads, _without_by_products(heads, beside))
+        _refuse_strays(sheet, block, known, list(quantities))
         for heading, group in groupby(quantities, quantities.__getitem__):
             indices = list(group)
             values = np.array([block.columns[index][known] for index in indices])
@@ -90,7 +97,26 @@ def _read(sheet: Sheet, block: Block, name: str) -> Iterator[RawSpectra]:
             else:
                 facts = _facts(heads[first], [heads[index] for index in indices], [f"{name} {at}" for at in places])
             sides = [Column(sheet.origin, header, cells, places, sheet.decimal) for header, cells in facts]
+            if not has_time(sides) and (time := _times(sides[0], heads[first], [heads[index] for index in indices])):
+                sides = [time, *(side for side in sides if side.cells != time.cells)]
             yield RawSpectra(sheet.origin, name, block.columns[first][known], values, sides, preamble, heading)
+
+
+def _refuse_strays(sheet: Sheet, block: Block, known: NDArray[np.bool_], indices: list[int]) -> None:
+    """Values between the wavelengths mean that this is no table of spectra, or that a wavelength was deleted."""
+    gaps = np.flatnonzero(~known[: np.flatnonzero(known)[-1]])
+    for index in indices if gaps.size else ():
+        if (strays := gaps[np.isfinite(block.columns[index][gaps])]).size:
+            place = f"row {block.rows[strays[0]] + 1}, column {index + 1}"
+            value = block.columns[index][strays[0]]
+            raise InputError(f"{sheet.origin}, {place}: {value:g} has no wavelength. Add it, or remove the row.")
+
+
+def _times(side: Column, over_axis: list[str], over_spectra: list[list[str]]) -> Column | None:
+    """The row of headings that gives each spectrum's time."""
+    rows = zip(over_axis, *over_spectra, strict=True)
+    times = (as_time(replace(side, header=corner, cells=cells), of_names=True) for corner, *cells in rows)
+    return next(filter(None, times), None)
 
 
 def _heads(sheet: Sheet, block: Block) -> Heads:
@@ -163,8 +189,8 @@ def _quantities(block: Block, heads: Heads, indices: list[int]) -> dict[int, str
 
     def repeats_absorbance(index: int) -> bool:
         if kinds[index] == "counts":
-            return "absorbance" in kinds.values()
-        neighbours = [block.columns[other] for other in (index - 1, index + 1) if kinds.get(other) == "absorbance"]
+            return not ABSORBANCES.isdisjoint(kinds.values())
+        neighbours = [block.columns[other] for other in (index - 1, index + 1) if kinds.get(other) in ABSORBANCES]
         return kinds[index] in ("percent-t", "transmittance") and any(
             np.isclose(block.columns[index] / full, 0.1 ** absorbance.clip(-1), atol=0.005).mean() > 0.9
             for absorbance in neighbours
@@ -185,9 +211,12 @@ def _heading(block: Block, heads: Heads, index: int) -> str:
         and (len(cell) > 1 or len(heads) < 4 or any(cell in heads[other] for other in heads if other != index))
     ]
     in_percent = not {"%", "[%]", "(%)"}.isdisjoint(over) or cell_at(block.first_row, index).endswith("%")
+    written = UNIT_IN_CELL.search(cell_at(block.first_row, index))
+    units = [*filter(is_quantity, [written[1] if written else "", cell_at(block.first_row, index + 1)])]
     if stated:
-        return f"{stated[-1]} %" if in_percent else stated[-1]
-    return unit if is_quantity(unit := cell_at(block.first_row, index + 1)) else ""
+        return " ".join([stated[-1], *units, *"%" * in_percent])
+    # The corner may speak for the whole table: "nm \\ mAU".
+    return "".join(units[:1]) or small_unit(" ".join(heads[min(heads)]))
 
 
 def _facts(over_axis: list[str], over_spectra: list[list[str]], fallback: list[str]) -> list[tuple[str, list[str]]]:

@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice, repeat
 
 import numpy as np
 
-from drivers.files.spectra.blocks import LONG_RUN
-from drivers.files.spectra.quantity import AXIS_WORDS, LEAST_WAVELENGTH, RawSpectra, is_ordered, is_quantity
+from drivers.files.spectra.blocks import LONG_RUN, UNIT_IN_CELL
+from drivers.files.spectra.preamble import preamble_lines
+from drivers.files.spectra.quantity import AXIS_WORDS, LEAST_WAVELENGTH, RawSpectra, is_ordered, is_quantity, small_unit
+from drivers.files.spectra.series import as_time, has_time, is_failure, names_time
 from drivers.files.text.cells import Column, is_number, number
 from drivers.files.text.headers import role
 from drivers.files.text.numbers import number_reader
@@ -19,9 +21,10 @@ from models.names import tidy
 from models.spectrum import Floats
 
 _HEADER_WITHIN = 200  # rows
-# 254, "254 nm", "Abs (254 nm)", and the X254 or wl_254 of programs that allow no bare number as a name.
+# 254, "254 nm", "Abs (254 nm)", "A254 (10mm)", and the X254 or wl_254 of programs that allow no number as a name.
 _AXIS_HEADER = re.compile(
-    r"(?:(?P<prefix>abs|absorbance|a|%t|x|wl|nm|λ)[ _@(]*(?=\d{3}))?(?P<number>[\d.,' e+]+?)[ _]?(?:\(?nm|cm-1)?\)?",
+    r"(?:(?P<prefix>abs|absorbance|m?au|a|%t|x|wl|nm|λ)[ _@(]*(?=\d{3}))?(?P<number>[\d.,' e+]+?)[ _]?(?:\(?nm|cm-1)?\)?"
+    r"(?:[ _]?[(\[]?(?P<unit>[muμ]?au|abs(?:/m)?|%t|10 ?mm)[)\]]?)?",
     re.IGNORECASE,
 )
 
@@ -37,24 +40,37 @@ class Layout:
 
 
 def find_in_rows(sheet: Sheet) -> RawSpectra | None:
-    """The first row with several numbers is the header, if they are an axis and numbers stand under them."""
-    if all(line.count(sheet.delimiter) < 2 for line in sheet.lines[:_HEADER_WITHIN]):
+    """The first row with several numbers is the header, if they are an axis and numbers stand under them.
+
+    If they are not, they are either data or a part of the preamble, and only a much wider row can be the header.
+    """
+    first = next((row for row, line in enumerate(sheet.lines) if line), 0)
+    if max(map(str.count, sheet.lines[first : first + _HEADER_WITHIN], repeat(sheet.delimiter)), default=0) < 2:
         return None
     above: list[list[str]] = []
-    for row, header in sheet.rows(0, _HEADER_WITHIN):
-        positions = _positions(sheet, header)
+    too_narrow = 0
+    for row, header in sheet.rows(first, first + _HEADER_WITHIN):
+        if header[0].lower().startswith("pixel") and all(map(is_number, filter(None, header[1:]))):
+            continue  # their numbers may stand over the wavelengths
+        filled = len(header) - header.count("")
+        positions = _positions(sheet, header) if filled > too_narrow else {}
         below = [cells for _, cells in islice(sheet.rows(row + 1), 4)] if len(positions) > 2 else []
-        probes = list(positions)[:: len(positions) // 20 + 1]
-        if not any(2 * sum(is_number(cell_at(cells, index)) for index in probes) > len(probes) for cells in below):
-            above.append(header)
-        elif not header[0].lower().startswith("pixel"):  # their numbers may stand over the wavelengths
+        if any(_has_numbers(cells, list(positions)) for cells in below):
             axis = np.array(list(positions.values()), dtype=float)
             # Numbers that each have a name over them are data, however orderly.
             is_data = any(len({cell_at(names, index) for index in positions} - {""}) == len(axis) for names in above)
-            if is_data or not _is_axis(axis, header, below[-1][0], len(sheet.lines) - row):
-                return None
-            return _read(sheet, row, above, axis, list(positions))
+            corner = _corner(header, [*above[-1:], below[0]])
+            is_bare = 0 in positions and all(map(is_number, header))
+            if not is_data and _is_axis(axis, None if is_bare else corner, below, len(sheet.lines) - row):
+                return _read(sheet, row, above, corner, axis, list(positions))
+            too_narrow = 2 * filled
+        above.append(header)
     return None
+
+
+def _has_numbers(cells: Sequence[str], at: Sequence[int]) -> bool:
+    probes = at[:: len(at) // 20 + 1]
+    return 2 * sum(is_number(UNIT_IN_CELL.sub("", cell_at(cells, index))) for index in probes) > len(probes)
 
 
 def _positions(sheet: Sheet, header: Sequence[str]) -> dict[int, float | None]:
@@ -62,25 +78,43 @@ def _positions(sheet: Sheet, header: Sequence[str]) -> dict[int, float | None]:
     matches = {index: _AXIS_HEADER.fullmatch(tidy(cell)[:40]) for index, cell in enumerate(header)}
     numbered = {index: found for index, found in matches.items() if found and is_number(found["number"])}
     # Beside a whole axis, a result such as "A260" is no part of it.
-    for prefix, count in Counter(found["prefix"] for found in numbered.values()).most_common(1):
+    for form, count in Counter(found.group("prefix", "unit") for found in numbered.values()).most_common(1):
         if count > LONG_RUN:
-            numbered = {index: found for index, found in numbered.items() if found["prefix"] == prefix}
+            numbered = {index: found for index, found in numbered.items() if found.group("prefix", "unit") == form}
     texts = {index: found["number"] for index, found in numbered.items()}
     # 200.125 is a fraction whatever the sheet's decimal mark: no axis goes so high.
-    return {
+    positions = {
         index: number(text, text[3] if len(text) == len("200.125") else sheet.decimal or ".")
         for index, text in texts.items()
     }
+    if positions.get(0) == 0 and (positions.get(1) or 0) >= LEAST_WAVELENGTH:
+        del positions[0]  # a matrix that may hold only numbers has a zero in its corner
+    return positions
 
 
-def _is_axis(axis: Floats, header: Sequence[str], first_cell_below: str, rows: int) -> bool:
+def _corner(header: Sequence[str], neighbours: Sequence[Sequence[str]]) -> str:
+    """What stands over the first column. Empower and LabSolutions put "Time" on a line of its own."""
+    for cells in neighbours if not role(header[0]) else ():
+        if (
+            names_time(cells[0])
+            and not any(cells[1:])
+            and len(cells[0].split()) <= 3
+            and not re.search(r"\d", cells[0])
+        ):
+            return cells[0]
+    return "" if is_number(header[0]) else header[0]
+
+
+def _is_axis(axis: Floats, corner: str | None, below: Sequence[Sequence[str]], rows: int) -> bool:
+    """Without a `corner`, the header has nothing but the axis."""
     if not np.isfinite(axis).all():
         return False
     wavelengths = bool(np.sort(axis)[1] >= LEAST_WAVELENGTH)
-    if all(map(is_number, header)):
+    if corner is None:
         return wavelengths and is_ordered(axis)
-    hundreds_below = is_number(first_cell_below) and re.match(r"[1-9]\d\d", first_cell_below)
-    if hundreds_below and _axis_runs_down(header[0], len(axis) if wavelengths else 0, rows):
+    down = [cells[0] for cells in below if is_number(cells[0])]
+    hundreds_below = down and all(re.match(r"[1-9]\d\d", cell) for cell in down)
+    if hundreds_below and _axis_runs_down(corner, len(axis) if wavelengths else 0, rows):
         return False
     return (wavelengths and len(axis) > 10) or (is_ordered(axis) and axis.min() >= 1)
 
@@ -88,27 +122,56 @@ def _is_axis(axis: Floats, header: Sequence[str], first_cell_below: str, rows: i
 def _axis_runs_down(corner: str, wavelengths: int, rows: int) -> bool:
     """Spectra in columns may be headed by sample numbers or times. The longer side wins, and else the corner."""
     long_across, long_down = wavelengths > LONG_RUN, rows > LONG_RUN
+    names_axis = bool(AXIS_WORDS.search(corner))
     if long_across:
-        return long_down and bool(AXIS_WORDS.search(corner))
-    if role(corner):
+        return long_down and names_axis
+    if role(corner) or (names_time(corner) and not names_axis):
         return long_down and not wavelengths
-    return long_down or not wavelengths or bool(AXIS_WORDS.search(corner))
+    return long_down or not wavelengths or names_axis
 
 
-def _read(sheet: Sheet, header_row: int, above: list[list[str]], axis: Floats, axis_at: list[int]) -> RawSpectra:
+def _read(
+    sheet: Sheet, header_row: int, above: list[list[str]], corner: str, axis: Floats, axis_at: list[int]
+) -> RawSpectra:
     header, start = sheet.cells(header_row), header_row + 1
     upper = above[-1] if above else []  # a header in two rows has the names, and often the quantity, in the upper
     header = [cell or (name if role(name := cell_at(upper, index)) else "") for index, cell in enumerate(header)]
-    clues = [cell_at(upper, axis_at[0]), header[axis_at[0]].rstrip("0123456789.,nm)")]
-    if is_unit_row(units := sheet.cells(start)):
-        header, start, clues = with_units(header, units), start + 1, [cell_at(units, axis_at[0]), *clues]
+    clues = [cell_at(upper, axis_at[0]), *_stated_in(header[axis_at[0]]), small_unit(header[0])]
+    units_row, units = next(sheet.rows(start))
+    if is_unit_row(units):
+        header, start, clues = with_units(header, units), units_row + 1, [cell_at(units, axis_at[0]), *clues]
+        corner = with_units([corner], units)[0]
+    elif units[0] == corner and not any(units[1:]):
+        start = units_row + 1
     layout = Layout(header, axis_at, sorted(set(range(len(header))) - set(axis_at)), axis.max() >= LEAST_WAVELENGTH)
     sides, values = _read_rows(sheet, layout, start)
+    columns = sheet.columns([header[index] for index in layout.beside], sides)
     if len(sides) == 1:  # a lone spectrum may be called "%T"
         clues += sides[0][1][:1]
-    columns = sheet.columns([header[index] for index in layout.beside], sides)
-    preamble, heading = [" ".join(cells).strip() for cells in above], next(filter(is_quantity, clues), "")
-    return RawSpectra(sheet.origin, sheet.name, axis, values, columns, preamble, heading, is_table=True)
+        if all(is_quantity(cell) or not cell for cell in sides[0][1]):
+            columns = sheet.columns(["sample"], [(sides[0][0], [sheet.name])])
+    if axis_at[0] and layout.holds_wavelengths and not has_time(columns):
+        columns = _with_time(columns, corner)
+    written = UNIT_IN_CELL.search(cell_at(next(sheet.rows(start), (0, []))[1], axis_at[0]))
+    heading = " ".join([*filter(is_quantity, clues), written[1] if written else ""]).strip()
+    return RawSpectra(sheet.origin, sheet.name, axis, values, columns, preamble_lines(sheet, above), heading, True)
+
+
+def _stated_in(axis_header: str) -> list[str]:
+    """What "%T 260", "260 nm (mAU)" or "A260 (10mm)" says of the values under it."""
+    found = _AXIS_HEADER.fullmatch(tidy(axis_header)[:40])
+    prefix, unit = (found["prefix"] or "", found["unit"] or "") if found else ("", "")
+    return [prefix, unit, f"{prefix} {unit}"]
+
+
+def _with_time(columns: list[Column], corner: str) -> list[Column]:
+    first = replace(columns[0], header=columns[0].header if role(columns[0].header) else corner)
+    time = first if has_time([first]) else as_time(first)
+    if time is None:
+        return columns
+    # Under a word that we do not know, the numbers may still be asked for as a result.
+    may_be_result = corner and not (names_time(corner) or AXIS_WORDS.search(corner)) and is_number(time.cells[0])
+    return [time, *columns[not may_be_result :]]
 
 
 def _read_rows(sheet: Sheet, layout: Layout, start: int) -> tuple[list[Row], Floats]:
@@ -152,8 +215,12 @@ def _read_cell_by_cell(sheet: Sheet, layout: Layout, row: int, line: str) -> tup
     cells, width = split(line, sheet.delimiter), len(layout.header)
     if is_aside(cells, layout.header):
         return None
+    side = [cell_at(cells, index) for index in layout.beside]
+    if any(is_failure(layout.header[index], cell_at(cells, index)) for index in layout.beside):
+        return side, np.full(len(layout.axis_at), np.nan)  # whatever was written in place of the values
     if (layout.holds_wavelengths and len(cells) <= layout.axis_at[-1]) or any(map(is_number, cells[width:])):
         raise sheet.misfit(row, len(cells), width)
     measured = [cell_at(cells, index) for index in layout.axis_at]
-    spectrum = Column(sheet.origin, "", measured, [f"row {row + 1}"] * len(measured), sheet.decimal).measurements()
-    return [cell_at(cells, index) for index in layout.beside], spectrum
+    if UNIT_IN_CELL.search(measured[0]):
+        measured = [UNIT_IN_CELL.sub("", cell) for cell in measured]
+    return side, Column(sheet.origin, "", measured, [f"row {row + 1}"] * len(measured), sheet.decimal).measurements()

@@ -3,29 +3,33 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from drivers.files.lab.identifying import identify, with_results
 from drivers.files.lab.results import all_results, find_results, target_name
-from drivers.files.lab.times import minutes_into_batch
+from drivers.files.lab.times import minutes_into_batch, read_times
 from drivers.files.spectra.in_columns import find_in_columns
 from drivers.files.spectra.in_rows import find_in_rows
 from drivers.files.spectra.jcamp import find_in_jcamp, is_jcamp
 from drivers.files.spectra.joining import FileSpectra, join
+from drivers.files.spectra.labsolutions import find_in_labsolutions, is_labsolutions
 from drivers.files.spectra.matlab import find_in_matlab
-from drivers.files.spectra.quantity import RawSpectra, as_absorbance
+from drivers.files.spectra.plates import refuse_plate
+from drivers.files.spectra.preamble import stated_sample, stated_serial_number, stated_time
+from drivers.files.spectra.quantity import RawSpectra, as_absorbance, is_quantity
+from drivers.files.spectra.series import has_time, without_failures
+from drivers.files.text.cells import Column
 from drivers.files.text.opening import from_each, read_sheets
 from drivers.files.text.sheet import MAX_COLUMNS, Sheet
 from models.errors import InputError
+from models.rows import Rows
 from models.spectrum import Floats, Quantity, SpectraTable
 
-_SERIAL_NUMBER = re.compile(
-    r"\W*(spectrometers?|serial ?(number|no\.?)|data measured with spectrometer[^:]*|(仪器)?序列号)[\s:：,;=]+"
-    r"(?P<number>(?=\S*\d)[\w+.-]{4,40})\W*",
-    re.IGNORECASE,
-)
+_GUID = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}}?", re.IGNORECASE)
+STATED_SAMPLE = "name in file"  # the header, among a table's identifiers, of what exports call their samples
 
 
 def read_spectra(
@@ -42,21 +46,17 @@ def read_spectra(
     asked for; without, they are all columns of results. Spectra on differing axes are put on `axis` if one is given.
     With `every_point`, those of a single file are put on all their axes' points instead.
     """
-    parts, notes = [], []
+    parts: list[FileSpectra] = []
+    notes = []
+    read = partial(_parts, quantity=quantity, targets=targets)
     for path in map(Path, paths):
-        if path.is_dir():
-            groups, skipped = from_each(_files_in(path), _find)
-            notes += [f"skipped: {reason}" for reason in skipped]
-        else:
-            groups = [(path, _find(path))]
-        parts += [_part(file, raw, quantity, targets) for file, group in groups for raw in group]
+        groups, skipped = from_each(_files_in(path) if path.is_dir() else [path], read)
+        notes += [f"skipped: {reason}" for reason in skipped]
+        parts += [part for _, group in groups for part in group]
     if every_point and len({part.path for part in parts}) == 1:
         points = np.unique(np.concatenate([part.table.axis for part in parts]))
         axis = points if len(points) <= MAX_COLUMNS else axis
-    table = join(parts, notes, axis)
-    if table.time_min is None and table.clock_s is not None:
-        return replace(table, time_min=minutes_into_batch(table.clock_s, table.batch or ("",) * len(table)))
-    return table
+    return _with_minutes(join(parts, notes, axis), parts)
 
 
 def natural_order(name: str) -> list[int | str]:
@@ -89,16 +89,51 @@ def _find(path: Path) -> list[RawSpectra]:
 def _find_in_sheet(sheet: Sheet) -> list[RawSpectra]:
     if is_jcamp(sheet):
         return find_in_jcamp(sheet.whole())
+    if is_labsolutions(sheet) and (series := find_in_labsolutions(sheet := sheet.whole())):
+        return series
+    refuse_plate(sheet)
     in_rows = find_in_rows(sheet)
     return [in_rows] if in_rows else find_in_columns(sheet.whole())
 
 
+def _parts(path: Path, quantity: Quantity | None, targets: Sequence[str]) -> list[FileSpectra]:
+    return [_part(path, raw, quantity, targets) for raw in _find(path)]
+
+
 def _part(path: Path, raw: RawSpectra, quantity: Quantity | None, targets: Sequence[str]) -> FileSpectra:
+    raw, failures = without_failures(raw)
     axis, absorbance, notes = as_absorbance(raw, quantity)
-    rows = identify(raw.columns)
+    rows = _with_preamble(identify(_without_guids(raw.columns)), raw)
     asked = {target_name(target): find_results(raw.origin, raw.columns, target) for target in targets}
-    rows = replace(rows, notes=(*notes, *rows.notes, *(note for column in asked.values() for note in column.notes)))
-    if serial := next(filter(None, map(_SERIAL_NUMBER.fullmatch, raw.preamble)), None):
-        rows = replace(rows, instrument=(serial["number"],) * len(absorbance))
-    table = SpectraTable(axis, absorbance, **vars(with_results(rows, asked or all_results(raw.columns))))
-    return FileSpectra(path, raw.origin, raw.name, table, raw.is_table)
+    notes += [*failures, *rows.notes, *(note for column in asked.values() for note in column.notes)]
+    rows = with_results(replace(rows, notes=tuple(notes)), asked or all_results(raw.columns))
+    return FileSpectra(path, raw.origin, raw.name, SpectraTable(axis, absorbance, **vars(rows)), raw.is_table)
+
+
+def _without_guids(columns: Sequence[Column]) -> Sequence[Column]:
+    """NanoDrop's "Sample Id" is a key of its database, which no laboratory would quote."""
+    return [column for column in columns if not (column.cells and all(map(_GUID.fullmatch, column.cells)))]
+
+
+def _with_preamble(rows: Rows, raw: RawSpectra) -> Rows:
+    """The instrument is that of every spectrum, but a name and a time can only be those of a lone one."""
+    if serial_number := stated_serial_number(raw.preamble):
+        rows = replace(rows, instrument=(serial_number,) * len(raw.values))
+    if len(raw.values) > 1 or raw.shares_preamble:
+        return rows
+    name, time = stated_sample(raw.preamble), "" if has_time(raw.columns) else stated_time(raw.preamble)
+    stated = {STATED_SAMPLE: "" if rows.sample == (name,) or is_quantity(name) else name, "time": time}
+    return replace(rows, identifiers={**rows.identifiers, **{key: (cell,) for key, cell in stated.items() if cell}})
+
+
+def _with_minutes(table: SpectraTable, parts: Sequence[FileSpectra]) -> SpectraTable:
+    """The times in exports' preambles are read together, since one 25/03 shows the order in every 04/03."""
+    if table.time_min is not None:
+        return table
+    if table.clock_s is None and "time" in table.identifiers and all(len(part.table) == 1 for part in parts):
+        column = Column("exports", "time", table.identifiers["time"], [part.origin for part in parts], "")
+        _, clock_s, notes = read_times([column], None, table.batch, named=True)
+        table = replace(table, clock_s=clock_s, notes=(*table.notes, *(notes if len(table) > 1 else ())))
+    if table.clock_s is None:
+        return table
+    return replace(table, time_min=minutes_into_batch(table.clock_s, table.batch or ("",) * len(table)))

@@ -67,7 +67,7 @@ def read_sheets(path: Path) -> list[Sheet]:
     top = list(islice(lines, _TOP_LINES))
     if not any(line.strip() for line in top):
         raise NotFoundError(f"{path} is empty.")
-    return [Sheet(str(path), path.stem, top, _delimiter(top), lines, path.stat().st_size)]
+    return [Sheet(str(path), path.stem, top, delimiter_of(top), lines, path.stat().st_size)]
 
 
 def _encoding(file: BinaryIO) -> str | None:
@@ -97,7 +97,7 @@ def _unwrapped(first: str, text: Iterator[str]) -> list[str]:
     return lines
 
 
-def _delimiter(lines: list[str]) -> str:
+def delimiter_of(lines: Sequence[str]) -> str:
     """The delimiter that leaves the most text standing as numbers. Counting marks would fall for decimal commas."""
     some = excerpt(lines)
 

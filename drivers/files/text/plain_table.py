@@ -10,7 +10,7 @@ from drivers.files.text.headers import MINUTES_PER, UNIT, Role, name_and_unit, r
 from drivers.files.text.sheet import Row, Sheet, cell_at
 from models.names import tidy
 
-_UNIT_CELL = re.compile(rf"[(\[]?({UNIT}|{'|'.join(MINUTES_PER)}|au|abs|nm|-)[)\]]?", re.IGNORECASE)
+_UNIT_CELL = re.compile(rf"[(\[]?({UNIT}|{'|'.join(MINUTES_PER)}|[muμ]?au|m?abs(/m)?|%t|nm|-)[)\]]?", re.IGNORECASE)
 _REMARK = re.compile(
     r"(# .*|(grand |sub)?totals?|sum|mean|average|std\.? ?dev\.?|sd|%? ?rsd|合计|总计|平均值?):?", re.I
 )
