@@ -1,8 +1,8 @@
 """A table of objects by variables, and the part of it that is to be compared."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, groupby
 
 import numpy as np
 
@@ -17,9 +17,15 @@ class Objects:
     values: Floats  # a row for each object; a gap is anything that is not finite
     axis: Floats | None = None  # where the variables are wavelengths
     batch: tuple[str, ...] | None = None
+    left_out: tuple[str, ...] = ()  # the names of objects and variables that the table had besides these
+    object_axis: Floats | None = None  # where the objects are wavelengths
+
+    def axis_range(self) -> tuple[float, float] | None:
+        axis = self.object_axis if self.axis is None else self.axis
+        return None if axis is None else (float(axis.min()), float(axis.max()))
 
     def transposed(self) -> "Objects":
-        return Objects(self.variables, self.names, self.values.T)
+        return Objects(self.variables, self.names, self.values.T, left_out=self.left_out, object_axis=self.axis)
 
     def batch_means(self) -> "Objects":
         if not self.batch:
@@ -30,7 +36,7 @@ class Objects:
             rows = self.values[batch == name]
             known = np.isfinite(rows)
             sums[number], counts[number] = rows.sum(axis=0, where=known), known.sum(axis=0)
-        return Objects(names, self.variables, sums / np.where(counts, counts, np.nan), self.axis)
+        return replace(self, names=names, values=sums / np.where(counts, counts, np.nan), batch=None)
 
     def keep(self, rows: Sequence[bool], columns: Sequence[bool]) -> "Objects":
         if all(rows) and all(columns):
@@ -41,6 +47,12 @@ class Objects:
             self.values[np.ix_(rows, columns)],
             None if self.axis is None else self.axis[list(columns)],
             self.batch and tuple(compress(self.batch, rows)),
+            (
+                *self.left_out,
+                *_dropped(self.names, rows, self.object_axis is not None),
+                *_dropped(self.variables, columns, self.axis is not None),
+            ),
+            None if self.object_axis is None else self.object_axis[list(rows)],
         )
 
     def as_matrix(self) -> "Objects | None":
@@ -62,4 +74,11 @@ class Objects:
         if np.nan_to_num(square.diagonal()).any():
             return None
         np.fill_diagonal(square, 0)
-        return Objects(names, names, square)
+        return Objects(names, names, square, left_out=self.left_out)
+
+
+def _dropped(names: Sequence[str], kept: Sequence[bool], are_wavelengths: bool) -> Iterator[str]:
+    """Neighbouring wavelengths are given as a range."""
+    for is_kept, group in groupby(zip(names, kept, strict=True), key=lambda pair: pair[1]):
+        run = [] if is_kept else [name for name, _ in group]
+        yield from [f"{run[0]} to {run[-1]}"] if are_wavelengths and len(run) > 2 else run

@@ -38,7 +38,7 @@ def explore_report(found: Exploration, source: str, scale: Scale = Scale.DISTANC
         found=found,
         source=source,
         measure=MEASURES[found.dissimilarity],
-        groups=group_rows(found),
+        groups=group_rows(found, len(tree.names)),
         dendrogram=dendrogram(tree, MEASURES[found.dissimilarity], len(found.groups), scale),
         heat_map=_heat_map(tree),
         matrix=tree.between(everyone, everyone).tolist() if len(everyone) <= MOST_TABULATED else None,
@@ -48,11 +48,11 @@ def explore_report(found: Exploration, source: str, scale: Scale = Scale.DISTANC
     )
 
 
-def group_rows(found: Exploration) -> list[tuple[int, int, str, str]]:
-    """Number, size, representative and members."""
+def group_rows(found: Exploration, most: int = 12) -> list[tuple[int, int, str, str]]:
+    """Number, size, representative and members, of which at `most` so many are named."""
     names = found.tree.names
     return [
-        (number, len(group.members), names[group.representative], listed([names[row] for row in group.members]))
+        (number, len(group.members), names[group.representative], listed([names[row] for row in group.members], most))
         for number, group in enumerate(found.groups, start=1)
     ]
 

@@ -43,7 +43,7 @@ def command(
     axis_range: Annotated[
         str | None, typer.Option("--range", metavar="LO:HI", help="Use only these wavelengths.")
     ] = None,
-    quantity: Annotated[Quantity | None, typer.Option(help="Convert such spectra to absorbance first.")] = None,
+    quantity: Annotated[Quantity | None, typer.Option(help="Convert such spectra to absorbance in AU first.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write the charts here.")] = None,
     csv: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Write every result here as CSV.")] = None,
 ) -> None:
