@@ -4,18 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, repeat
+from functools import cache
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 
 from drivers.files.text.cells import Column, is_number, number
 from drivers.files.text.numbers import number_reader
-from drivers.files.text.sheet import Row, Sheet, cell_at, split
+from drivers.files.text.sheet import Row, Sheet, cell_at
 from models.errors import InputError
 from models.spectrum import Floats
 
 LONG_RUN = 30  # numbers: more than a preamble or a list of peaks holds in a row, and fewer than a spectrum has
 UNIT_IN_CELL = re.compile(r"(?<=\d) ?(nm|%|abs|m?au)$", re.IGNORECASE)
+_NUMERALS = b'0123456789+-.,eE "'
 _FOOTER_LINES = 6  # within which Cary names the sample and the time
 
 
@@ -42,19 +44,30 @@ def find_blocks(sheet: Sheet) -> list[Block]:
     ]
 
 
-def _runs(sheet: Sheet) -> Iterator[list[int]]:
+def _runs(sheet: Sheet) -> Iterator[Sequence[int]]:
     """The indices of rows of numbers that no text parts."""
-    gap = re.escape(sheet.delimiter)
-    usual = rf"[0-9.]++{gap}"  # tried first only because it is quick
-    any_number = rf"""[{gap}\t "']*+[-+.]?\d[\d.,]*(?:[eE][-+]?\d+)?(?: ?nm)?[ "]*[{gap}\n]"""
-    start, blank = 0, f'{sheet.delimiter}\t "'
-    # Each piece is a line of text, and the numbers that follow it.
-    for piece in re.split(rf"\n(?!{usual}|{any_number}|[{re.escape(blank)}]*\n)", "\n".join(["", *sheet.lines, ""])):
+    blank = f'{sheet.delimiter}\t "'
+    runs: list[list[range]] = []
+    start = 0
+    # Each piece is a line of text or a blank one, and the numbers that follow it.
+    for piece in _line_without_numbers(sheet.delimiter).split("\n".join(["", *sheet.lines, ""]))[:-1]:
+        if not start or sheet.lines[start - 1].strip(blank):
+            runs.append([])
         stop = start + piece.count("\n")
-        rows = [row for row in range(start, stop) if sheet.lines[row].strip(blank)]
+        runs[-1] += [range(start, stop)] * (stop > start)
+        start = stop + 1
+    for stretches in filter(None, runs):
+        rows = stretches[0] if len(stretches) == 1 else list(chain(*stretches))
         if rows := rows[_first_point(sheet, rows) :]:
             yield rows
-        start = stop + 1
+
+
+@cache
+def _line_without_numbers(delimiter: str) -> re.Pattern[str]:
+    gap = re.escape(delimiter)
+    usual = rf"[0-9.]++{gap}"  # tried first only because it is quick
+    any_number = rf"""[{gap}\t "']*+[-+.]?\d[\d.,]*(?:[eE][-+]?\d+)?(?: ?nm)?[ "]*[{gap}\n]"""
+    return re.compile(rf"\n(?!{usual}|{any_number})")
 
 
 def _first_point(sheet: Sheet, rows: Sequence[int]) -> int:
@@ -67,7 +80,7 @@ def _first_point(sheet: Sheet, rows: Sequence[int]) -> int:
     return len(rows)
 
 
-def _refuse_interruption(sheet: Sheet, before: list[int], after: list[int]) -> None:
+def _refuse_interruption(sheet: Sheet, before: Sequence[int], after: Sequence[int]) -> None:
     """A mistyped row must not pass for the end of the spectrum."""
     row, cells = next(sheet.rows(before[-1] + 1))
     is_lone_row = len(before) > 2 and after[0] == before[-1] + 2 and len(cells) == len(sheet.cells(after[0]))
@@ -77,7 +90,7 @@ def _refuse_interruption(sheet: Sheet, before: list[int], after: list[int]) -> N
         )
 
 
-def _axis_goes_on(sheet: Sheet, before: list[int], after: list[int]) -> bool:
+def _axis_goes_on(sheet: Sheet, before: Sequence[int], after: Sequence[int]) -> bool:
     # The rows next to the text may be the halves of a broken one, so the next two on either side are asked.
     before, after = before[-3:-1] or before, after[1:3] or after
     rows = [sheet.cells(row) for row in (*before, *after)]
@@ -89,15 +102,21 @@ def _axis_goes_on(sheet: Sheet, before: list[int], after: list[int]) -> bool:
     return bool(step and 0 < leap / step <= 2 * (after[0] - before[-1]))
 
 
-def _numbers(sheet: Sheet, run: list[int]) -> dict[int, Floats]:
+def _numbers(sheet: Sheet, run: Sequence[int]) -> dict[int, Floats]:
     delimiter, padding = sheet.delimiter, f"{sheet.delimiter} "
+    lines = sheet.lines[run[0] : run[-1] + 1] if isinstance(run, range) else [sheet.lines[row] for row in run]
     if delimiter == " ":
-        lines = [" ".join(sheet.lines[row].split()) for row in run]
-    else:
-        lines = [sheet.lines[row].rstrip(padding) for row in run]
-    if len(set(map(str.count, lines, repeat(delimiter)))) == 1:
-        values = number_reader(delimiter, sheet.decimal)(delimiter.join(lines))
-        if values is not None and len(values) == len(run) * len(split(lines[0], delimiter)):
+        lines = list(map(" ".join, map(str.split, lines)))
+    elif lines[0].endswith(tuple(padding)):
+        lines = list(map(str.rstrip, lines, repeat(padding)))
+    text, marks = "\n".join(lines), delimiter * lines[0].count(delimiter)
+    # With the numbers taken out, a full grid leaves the same delimiters in every line.
+    if (
+        text.encode().translate(None, _NUMERALS.replace(delimiter.encode(), b""))
+        == "\n".join([marks] * len(run)).encode()
+    ):
+        values = number_reader(delimiter, sheet.decimal)(text.replace("\n", delimiter))
+        if values is not None and len(values) == len(run) * (len(marks) + 1):
             return dict(enumerate(values.reshape(len(run), -1).T))
     return _numbers_cell_by_cell(sheet, [(row, sheet.cells(row)) for row in run])
 

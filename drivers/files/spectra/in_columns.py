@@ -50,7 +50,7 @@ def find_in_columns(sheet: Sheet) -> list[RawSpectra]:
     if any(groups) and [] in groups:
         raise InputError(f'{sheet.origin}: the numbers of "{names[groups.index([])]}" are no spectrum. Correct them.')
     if any(groups):
-        return [replace(found, shares_preamble=len(group) > 1) for group in groups for found in group]
+        return [replace(raw, shares_preamble=True) if group[1:] else raw for group in groups for raw in group]
     if _CHROMATOGRAM.search("\n".join(line[:300] for line in sheet.lines[:100])):
         raise NotFoundError(
             f"{sheet.origin} is a chromatogram or its report, not a spectrum. Export spectra (wavelength and "
@@ -104,8 +104,10 @@ def _read(sheet: Sheet, block: Block, name: str) -> Iterator[RawSpectra]:
 
 def _refuse_strays(sheet: Sheet, block: Block, known: NDArray[np.bool_], indices: list[int]) -> None:
     """Values between the wavelengths mean that this is no table of spectra, or that a wavelength was deleted."""
+    if known.all():
+        return
     gaps = np.flatnonzero(~known[: np.flatnonzero(known)[-1]])
-    for index in indices if gaps.size else ():
+    for index in indices:
         if (strays := gaps[np.isfinite(block.columns[index][gaps])]).size:
             place = f"row {block.rows[strays[0]] + 1}, column {index + 1}"
             value = block.columns[index][strays[0]]
@@ -138,7 +140,7 @@ def _axis_columns(block: Block, heads: Heads) -> list[int]:
     """Those named as an axis, or else the first that is not a count of pixels, and any that repeat it."""
     columns = block.columns
     # A sample may be called "wave 1".
-    named = [index for index in heads if _names_axis(heads[index]) and np.nanmax(columns[index]) >= LEAST_WAVELENGTH]
+    named = [index for index in heads if _names_axis(heads[index]) and (columns[index] >= LEAST_WAVELENGTH).any()]
     in_nm = [index for index in named if not re.search("number|cm|波数", " ".join(heads[index][-3:]))]
     if named:
         return in_nm or named
@@ -201,7 +203,7 @@ def _quantities(block: Block, heads: Heads, indices: list[int]) -> dict[int, str
 
 
 def _heading(block: Block, heads: Heads, index: int) -> str:
-    """The lowest heading that names a quantity, or else the unit that is written with the numbers."""
+    """The lowest heading that names a quantity, and any unit that is written with the numbers."""
     over = heads[index][-3:]
     # Among several columns, a lone "A" or "T" is more likely a sample's name.
     stated = [
@@ -210,13 +212,12 @@ def _heading(block: Block, heads: Heads, index: int) -> str:
         if stated_quantity(cell)
         and (len(cell) > 1 or len(heads) < 4 or any(cell in heads[other] for other in heads if other != index))
     ]
-    in_percent = not {"%", "[%]", "(%)"}.isdisjoint(over) or cell_at(block.first_row, index).endswith("%")
     written = UNIT_IN_CELL.search(cell_at(block.first_row, index))
-    units = [*filter(is_quantity, [written[1] if written else "", cell_at(block.first_row, index + 1)])]
-    if stated:
-        return " ".join([stated[-1], *units, *"%" * in_percent])
-    # The corner may speak for the whole table: "nm \\ mAU".
-    return "".join(units[:1]) or small_unit(" ".join(heads[min(heads)]))
+    beside = cell_at(block.first_row, index + 1)
+    unit = written[1] if written else "%" * any(cell.strip("[]()") == "%" for cell in over)
+    # The corner may speak for the whole table: "nm / mAU".
+    words = [*stated[-1:], unit, beside * is_quantity(beside), small_unit(" ".join(heads[min(heads)][-1:]))]
+    return " ".join(filter(None, words))
 
 
 def _facts(over_axis: list[str], over_spectra: list[list[str]], fallback: list[str]) -> list[tuple[str, list[str]]]:

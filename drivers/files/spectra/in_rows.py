@@ -23,7 +23,8 @@ from models.spectrum import Floats
 _HEADER_WITHIN = 200  # rows
 # 254, "254 nm", "Abs (254 nm)", "A254 (10mm)", and the X254 or wl_254 of programs that allow no number as a name.
 _AXIS_HEADER = re.compile(
-    r"(?:(?P<prefix>abs|absorbance|m?au|a|%t|x|wl|nm|λ)[ _@(]*(?=\d{3}))?(?P<number>[\d.,' e+]+?)[ _]?(?:\(?nm|cm-1)?\)?"
+    r"(?:(?P<prefix>abs|absorbance|m?au|a|%t|x|wl|nm|λ)[ _@(]*(?=\d{3}))?"
+    r"(?P<number>[\d.,' e+]+?)[ _]?(?:\(?nm|cm-1)?\)?"
     r"(?:[ _]?[(\[]?(?P<unit>[muμ]?au|abs(?:/m)?|%t|10 ?mm)[)\]]?)?",
     re.IGNORECASE,
 )

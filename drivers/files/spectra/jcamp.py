@@ -20,6 +20,7 @@ from models.spectrum import Floats
 _SQUEEZED = dict(zip("ihgfedcba@ABCDEFGHI", range(-9, 10), strict=True))
 _DIFFERENCE = dict(zip("rqponmlkj%JKLMNOPQR", range(-9, 10), strict=True))
 _DUPLICATE = dict(zip("STUVWXYZs", range(1, 10), strict=True))
+_FIRST_LABEL = re.compile(r"\s*##\s*(title|jcamp.?dx)\s*=", re.IGNORECASE)
 _PLAIN_TOKEN = re.compile(r"[+-]?[\d.]+(?:[Ee][+-]?\d+)?|[^\s,;]")
 _COMPRESSED_TOKEN = re.compile(r"[+-]?[\d.]+|[@%A-Za-s][\d.]*|[^\s,;]")
 
@@ -33,7 +34,7 @@ class LineStart(NamedTuple):
 
 
 def is_jcamp(sheet: Sheet) -> bool:
-    return any(re.match(r"\s*##\s*(title|jcamp.?dx)\s*=", line, re.IGNORECASE) for line in sheet.lines[:5])
+    return any(map(_FIRST_LABEL.match, sheet.lines[:5]))
 
 
 def find_in_jcamp(sheet: Sheet) -> list[RawSpectra]:

@@ -31,14 +31,14 @@ def join(parts: Sequence[FileSpectra], notes: Sequence[str], axis: Floats | None
     notes = [*notes, *(note for table in tables for note in table.notes)]
     if len(tables) == 1:
         return replace(tables[0], notes=tuple(notes))
-    if all(np.array_equal(table.axis, tables[0].axis) for table in tables):
+    if on_one_axis := len({table.axis.tobytes() for table in tables}) == 1:
         axis = tables[0].axis
     elif axis is None:
         axis = _covering_axis([table.axis for table in tables])
         notes.append(f"the spectra have different axes, and are interpolated to that of {parts[0].origin}")
     check_size("The files' joint table", sum(map(len, tables)), len(axis))
     return replace(
-        stacked([table.on_axis(axis) for table in tables]),
+        stacked(tables if on_one_axis else [table.on_axis(axis) for table in tables]),
         units=join_units((part.origin, part.table.units) for part in parts),
         notes=tuple(dict.fromkeys(notes)),
         batch_is_file_name=not any(part.table.batch for part in parts),
@@ -49,7 +49,7 @@ def _with_batches(parts: Sequence[FileSpectra]) -> list[SpectraTable]:
     """Where files name no batch, a series is called after its file or sheet, and a lone spectrum after its folder."""
     if len(parts) == 1:
         return [parts[0].table]
-    folders = {path.parent for path in {part.path for part in parts}}
+    folders = {part.path.parent for part in parts}
     mixed = len(folders) > 1 or any(part.table.batch or len(part.table) > 1 for part in parts)
     sources = {number: _source(part) for number, part in enumerate(parts) if mixed and not part.table.batch}
     names = _shortest_names(set(sources.values()))

@@ -14,6 +14,7 @@ from drivers.files.text.opening import delimiter_of
 from drivers.files.text.sheet import Sheet
 from models.errors import InputError
 
+_BEGINNING = re.compile(r'"?(\[Header]|\[PDA 3D]|R\.Time \(min\)["\s,;]*$)', re.IGNORECASE)
 _SECTION = re.compile(r'"?\[(?P<name>[^]]+)]')
 _MATRIX = re.compile(r'"?R\.Time \(min\)["\s,;]*', re.IGNORECASE)  # a chromatogram has "Intensity" beside it
 _SCANS = re.compile(r"# of Time Axis Points\W+(\d+)", re.IGNORECASE)
@@ -21,7 +22,7 @@ _PER_NM = 100
 
 
 def is_labsolutions(sheet: Sheet) -> bool:
-    return any(line[:9].lower().lstrip('"').startswith(("[header]", "[pda 3d]", "r.time")) for line in sheet.lines[:20])
+    return any(map(_BEGINNING.match, sheet.lines[:20]))
 
 
 def find_in_labsolutions(sheet: Sheet) -> list[RawSpectra]:

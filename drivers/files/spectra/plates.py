@@ -7,7 +7,7 @@ from drivers.files.text.cells import NotFoundError, is_number
 from drivers.files.text.sheet import Sheet, cell_at
 
 _ROWS_OF_WELLS = {6: 4, 8: 6, 12: 8, 24: 16, 48: 32}  # by the number of columns
-_WITHIN = 200  # lines
+_WITHIN, _WITHIN_CHARACTERS = 200, 20_000  # lines; a large table has long ones
 
 
 class PlateError(NotFoundError):
@@ -16,10 +16,10 @@ class PlateError(NotFoundError):
 
 def refuse_plate(sheet: Sheet) -> None:
     """A grid has its columns numbered from 1. Its rows are lettered from A, or only the first has a label."""
-    gap = rf'["\s{re.escape(sheet.delimiter)}]+'
-    numbered = re.compile(gap.join(["", *"123456"]))
-    for row, line in enumerate(sheet.lines[:_WITHIN]):
-        if numbered.search(f" {line[:200]}") and _is_grid(sheet, row):
+    top = "\n".join(sheet.lines[:_WITHIN])[:_WITHIN_CHARACTERS]
+    gap = rf'[" {re.escape(sheet.delimiter)}]++'
+    for numbered in re.finditer(gap.join("123456"), top):
+        if _is_grid(sheet, row := top.count("\n", 0, numbered.start())):
             raise PlateError(
                 f"{sheet.origin}, row {row + 1} heads the wells of a microplate, and elucut does not read plates. "
                 "Export a table with the wavelengths along one side and the samples along the other."

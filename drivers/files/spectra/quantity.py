@@ -53,6 +53,7 @@ _CEILINGS = {
     "transmittance": 2,
     "percent-t": 200,
 }
+_ENOUGH_VALUES, _ENOUGH_POINTS = 100_000, 20  # of a table and of a spectrum, to see how high they run
 ABSORBANCES = frozenset(_AU_PER_UNIT)
 NOT_APPLIED = "is not applied"
 
@@ -71,8 +72,7 @@ class RawSpectra:
 
 
 def is_ordered(axis: Floats) -> bool:
-    steps = np.diff(axis)
-    return bool((steps > 0).all() or (steps < 0).all())
+    return bool((axis[1:] > axis[:-1]).all() or (axis[1:] < axis[:-1]).all())
 
 
 @lru_cache(maxsize=1024)
@@ -97,11 +97,11 @@ def small_unit(text: str) -> str:
 def as_absorbance(raw: RawSpectra, given: Quantity | None) -> tuple[Floats, Floats, list[str]]:
     """The ascending axis, the absorbance on it, and notes."""
     axis, values = raw.axis, raw.values
-    if not (np.diff(axis) > 0).all():
-        order = np.argsort(axis)
+    if not (axis[1:] > axis[:-1]).all():
+        order = np.argsort(axis, kind="stable")
         axis, values = axis[order], values[:, order]
-    if (repeated := axis[1:][np.diff(axis) == 0]).size:
-        raise InputError(f"{raw.origin}: wavelength {repeated[0]:g} appears twice. Keep one of them.")
+        if (repeated := axis[1:][axis[1:] == axis[:-1]]).size:
+            raise InputError(f"{raw.origin}: wavelength {repeated[0]:g} appears twice. Keep one of them.")
     asked = {Quantity.MAU: "mAU", None: None}.get(given, given)
     quantity = _quantity(raw, asked)
     agrees = asked in (None, quantity) or (asked == Quantity.ABSORBANCE and _AU_PER_UNIT.get(quantity) == 1)
@@ -115,7 +115,8 @@ def as_absorbance(raw: RawSpectra, given: Quantity | None) -> tuple[Floats, Floa
 def _quantity(raw: RawSpectra, given: str | None) -> str:
     """What the file says, if its values bear that out; else what the user says; else absorbance, if it can be."""
     stated, level = _stated(raw), _level(raw.values)
-    if stated == "transmittance" and given != Quantity.TRANSMITTANCE and (level > 2 or given == Quantity.PERCENT_T):
+    seems_percent = given != Quantity.TRANSMITTANCE and (level > 2 or given == Quantity.PERCENT_T)
+    if stated == "transmittance" and (seems_percent or "%" in raw.heading):
         stated = "percent-t"
     if (stated, given) == ("absorbance", "mAU"):
         stated = given
@@ -142,7 +143,7 @@ def _quantity(raw: RawSpectra, given: str | None) -> str:
 
 def _level(values: Floats) -> float:
     """How high the strongest spectrum runs, since most of a series is baseline. Its noisy ends do not count."""
-    some = values[:, :: values.shape[1] // 64 + 1]
+    some = values[:, :: min(values.size // _ENOUGH_VALUES, values.shape[1] // _ENOUGH_POINTS) + 1]
     some = np.sort(np.where(np.isfinite(some), some, 0.0))
     return float(some[:, int(0.85 * some.shape[1])].max(initial=0))
 

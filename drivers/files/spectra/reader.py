@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -106,8 +107,8 @@ def _part(path: Path, raw: RawSpectra, quantity: Quantity | None, targets: Seque
     rows = _with_preamble(identify(_without_guids(raw.columns)), raw)
     asked = {target_name(target): find_results(raw.origin, raw.columns, target) for target in targets}
     notes += [*failures, *rows.notes, *(note for column in asked.values() for note in column.notes)]
-    rows = with_results(replace(rows, notes=tuple(notes)), asked or all_results(raw.columns))
-    return FileSpectra(path, raw.origin, raw.name, SpectraTable(axis, absorbance, **vars(rows)), raw.is_table)
+    known: dict[str, Any] = vars(with_results(rows, asked or all_results(raw.columns))) | {"notes": tuple(notes)}
+    return FileSpectra(path, raw.origin, raw.name, SpectraTable(axis, absorbance, **known), raw.is_table)
 
 
 def _without_guids(columns: Sequence[Column]) -> Sequence[Column]:
@@ -123,7 +124,8 @@ def _with_preamble(rows: Rows, raw: RawSpectra) -> Rows:
         return rows
     name, time = stated_sample(raw.preamble), "" if has_time(raw.columns) else stated_time(raw.preamble)
     stated = {STATED_SAMPLE: "" if rows.sample == (name,) or is_quantity(name) else name, "time": time}
-    return replace(rows, identifiers={**rows.identifiers, **{key: (cell,) for key, cell in stated.items() if cell}})
+    identifiers = {header: (cell,) for header, cell in stated.items() if cell}
+    return replace(rows, identifiers={**rows.identifiers, **identifiers}) if identifiers else rows
 
 
 def _with_minutes(table: SpectraTable, parts: Sequence[FileSpectra]) -> SpectraTable:

@@ -3,13 +3,13 @@
 import io
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, TypeVar
-
-import chardet
+from typing import BinaryIO, TextIO, TypeVar
 
 from drivers.files.text.cells import NotFoundError, is_number
 from drivers.files.text.sheet import MAX_PACKED_MB, MAX_TEXT_MB, Sheet, excerpt, split
@@ -23,9 +23,11 @@ _OPEN_QUOTE = re.compile(r'(^|[,;\t])"[^"]*$')
 _LONGEST_WRAP = 10  # lines
 _TOP_LINES = 2000  # enough to see how a file is laid out
 _LETTERED_LINES = 100
+_ONE_DIGIT = str.maketrans("023456789", "1" * 9)
+_CHUNK = 2**16  # characters: few enough to stay in the processor's cache
 _MARKS = ["\t", ";", "|", ",", "，"]
 _SPACE_WEIGHT = 0.7  # a space also occurs within cells, so it must explain clearly more of the file than a mark
-MANY_FILES = 150
+MANY_FILES = 600  # which take as long to read as other processes take to start and to send them back
 
 Item = TypeVar("Item")
 Content = TypeVar("Content")
@@ -63,7 +65,8 @@ def read_sheets(path: Path) -> list[Sheet]:
                 f"{path} is a binary file, not a table. In the program that made it, export CSV, text or JCAMP-DX."
             )
         file.seek(0)
-        lines = _lines(stack.enter_context(io.TextIOWrapper(file, encoding, "replace")), stack.pop_all())
+        text = stack.enter_context(io.TextIOWrapper(file, encoding, "replace"))
+        lines = chain.from_iterable(_chunks_of_lines(text, stack.pop_all()))
     top = list(islice(lines, _TOP_LINES))
     if not any(line.strip() for line in top):
         raise NotFoundError(f"{path} is empty.")
@@ -72,44 +75,67 @@ def read_sheets(path: Path) -> list[Sheet]:
 
 def _encoding(file: BinaryIO) -> str | None:
     """chardet is shown each word once: lost among digits, or repeated in every row, Chinese passes for Latin."""
+    if all(map(bytes.isascii, iter(partial(file.read, _CHUNK), b""))):
+        return "ascii"
+    import chardet
+
+    file.seek(0)
     text = b" ".join(islice((line for line in file if not line.isascii()), _LETTERED_LINES))
     words = dict.fromkeys(word for word in re.findall(rb"[@-\xff]+", text) if not word.isascii())
     return chardet.detect(b" ".join(words), include_encodings=_ENCODINGS)["encoding"]
 
 
-def _lines(text: Iterator[str], open_file: ExitStack) -> Iterator[str]:
-    """A quoted cell that runs over a few lines, as wrapped headers do, stays in its first."""
+def _chunks_of_lines(text: TextIO, open_file: ExitStack) -> Iterator[list[str]]:
+    """Lines are split off many at a time, since an export has thousands and each is short."""
     with open_file:
-        for line in text:
-            if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line.replace('""', "")):
-                yield from _unwrapped(line, text)
-            else:  # some programs pad with NULs, and DOS ended a file with Ctrl-Z
-                yield (line.replace("\0", "") if "\0" in line else line).strip("\n\ufeff\x1a")
+        while chunk := text.read(_CHUNK) + text.readline():
+            if '"' in chunk and chunk.count('"', 0, chunk.rfind('"')) % 2 == 0:  # a wrapped cell may go on
+                chunk += "".join(islice(text, _LONGEST_WRAP))
+            for mark in "\0\ufeff\x1a":  # some programs pad with NULs, and DOS ended a file with Ctrl-Z
+                chunk = chunk.replace(mark, "") if mark in chunk else chunk
+            lines, quoted = chunk.split("\n"), chunk[: chunk.rfind('"') + 1]
+            if not lines[-1]:
+                lines.pop()
+            for row in range(quoted.count("\n") + 1 if quoted else 0):
+                if lines[row].count('"') % 2 and _OPEN_QUOTE.search(lines[row].replace('""', "")):
+                    _unwrap(lines, row)
+            yield lines
 
 
-def _unwrapped(first: str, text: Iterator[str]) -> list[str]:
-    """Blank lines take the place of those moved up, so that rows keep their numbers."""
-    lines = [first.strip("\n\ufeff")]
-    for line in islice(text, _LONGEST_WRAP):
-        lines.append(line.rstrip("\n"))
-        if " ".join(lines).count('"') % 2 == 0:
-            return [" ".join(lines), *[""] * (len(lines) - 1)]
-    return lines
+def _unwrap(lines: list[str], first: int) -> None:
+    """A quoted cell that runs over a few lines, as wrapped headers do, goes into its first.
+
+    Blank lines take the place of those moved up, so that rows keep their numbers.
+    """
+    for stop in range(first + 2, min(first + 1 + _LONGEST_WRAP, len(lines)) + 1):
+        if (joined := " ".join(lines[first:stop])).count('"') % 2 == 0:
+            lines[first:stop] = [joined, *[""] * (stop - first - 1)]
+            return
 
 
 def delimiter_of(lines: Sequence[str]) -> str:
     """The delimiter that leaves the most text standing as numbers. Counting marks would fall for decimal commas."""
-    some = excerpt(lines)
+    # Which digits they are does not matter, and without them a folder's exports are a few lines over and over.
+    some = "\n".join(excerpt(lines)).translate(_ONE_DIGIT).split("\n")
+    shapes = Counter(some)
 
     def merit(delimiter: str) -> tuple[float, int]:
-        rows = [cells for line in some if delimiter in line and len(cells := split(line, delimiter)) > 1]
-        digits = sum(len(cell) for cells in rows for cell in cells if is_number(cell))
-        return digits * (_SPACE_WEIGHT if delimiter == " " else 1), len(rows)
+        parted = [(_digits_in_numbers(line, delimiter), count) for line, count in shapes.items() if delimiter in line]
+        digits = sum(found * count for found, count in parted if found is not None)
+        rows = sum(count for found, count in parted if found is not None)
+        return digits * (_SPACE_WEIGHT if delimiter == " " else 1), rows
 
     # Where a mark parts a header and every line below it alike, any spaces are within cells: "1.5 ± 0.1".
     has_header = re.search(r"[^\W\d]{2}", some[0])
-    is_grid = any(mark in some[0] and len({line.count(mark) for line in some if line}) == 1 for mark in _MARKS)
+    is_grid = any(mark in some[0] and len({line.count(mark) for line in shapes if line}) == 1 for mark in _MARKS)
     return max(_MARKS if has_header and is_grid else [*_MARKS, " "], key=merit)
+
+
+@lru_cache(maxsize=1024)
+def _digits_in_numbers(line: str, delimiter: str) -> int | None:
+    """None if the line is only one cell."""
+    cells = split(line, delimiter)
+    return sum(len(cell) for cell in cells if is_number(cell)) if len(cells) > 1 else None
 
 
 def from_each(items: Sequence[Item], read: Callable[[Item], Content]) -> tuple[list[tuple[Item, Content]], list[str]]:
@@ -121,7 +147,8 @@ def from_each(items: Sequence[Item], read: Callable[[Item], Content]) -> tuple[l
         except NotFoundError as error:
             return error
 
-    outcomes = list(zip(items, spread(attempt, items, worthwhile=len(items) > MANY_FILES), strict=True))
+    attempts = spread(attempt, items, worthwhile=True) if len(items) > MANY_FILES else map(attempt, items)
+    outcomes = list(zip(items, attempts, strict=True))
     contents = [(item, outcome) for item, outcome in outcomes if not isinstance(outcome, NotFoundError)]
     failures = [outcome for _, outcome in outcomes if isinstance(outcome, NotFoundError)]
     if not contents:

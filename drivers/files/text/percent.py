@@ -39,7 +39,7 @@ def _in_xlsx(content: bytes) -> Iterator[Place]:
 
     with warnings.catch_warnings(action="ignore"):  # of features that it would lose if the book were saved
         for sheet in load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs state them wrongly
+            sheet.reset_dimensions()  # some programs state them wrongly
             for row, cells in enumerate(sheet.iter_rows()):
                 yield from ((sheet.title, row, at) for at, cell in enumerate(cells) if _is_percent(cell.number_format))
 

@@ -54,11 +54,16 @@ class Sheet:
 
     @cached_property
     def decimal(self) -> str:
-        cells = [cell for line in excerpt(self.lines) for cell in split(line, self.delimiter)]
-        marks = decimal_marks(cells)
+        some = excerpt(self.lines)
+
+        def cells_with(mark: str) -> Iterator[str]:
+            lines = (line for line in some if mark in line and (mark != self.delimiter or '"' in line))
+            return (cell for line in lines for cell in split(line, self.delimiter) if mark in cell)
+
+        marks = {mark for mark in ",." if any(mark in decimal_marks([cell]) for cell in cells_with(mark))}
         if len(marks) == 1:
             return marks.pop()
-        return "," if self.delimiter == ";" and not marks and any("," in cell for cell in cells) else ""
+        return "," if self.delimiter == ";" and not marks and any(cells_with(",")) else ""
 
     def columns(self, header: Sequence[str], rows: Sequence[Row]) -> list[Column]:
         check_size(self.origin, len(rows), len(header))

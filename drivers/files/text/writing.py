@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import TextIO
 
@@ -15,7 +15,10 @@ import numpy as np
 from drivers.durable import saving
 from drivers.files.text.cells import is_number
 from drivers.files.text.headers import name_and_unit
-from models.spectrum import SpectraTable
+from models.spectrum import Floats, SpectraTable
+
+_ROWS_AT_ONCE = 16
+_EXACT_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 
 
 @contextmanager
@@ -40,12 +43,31 @@ def write_spectra(table: SpectraTable, stream: TextIO) -> None:
         unit = table.units.get(name)
         columns[f"{name} ({unit})" if unit and not name_and_unit(name)[1] else name] = values
     write_rows([*columns, *map(_cell, table.axis)], [], stream)
-    # One format for a whole spectrum is much faster than a cell at a time.
-    text_writer = csv.writer(stream, lineterminator="")
-    numbers = "," * bool(columns) + ",".join(["%.10g"] * len(table.axis)) + "\n"
-    for *cells, spectrum in zip(*columns.values(), table.absorbance, strict=True):
-        text_writer.writerow(map(_cell, cells))
-        stream.write((numbers % tuple(spectrum.tolist())).replace("nan", ""))
+    names = zip(*columns.values(), strict=True) if columns else repeat(())
+    for first in range(0, len(table), _ROWS_AT_ONCE):
+        text = io.StringIO()  # the stream may be unbuffered
+        name_writer = csv.writer(text, lineterminator="," * bool(columns))
+        for line, cells in zip(_lines(table.absorbance[first : first + _ROWS_AT_ONCE]), names, strict=False):
+            name_writer.writerow(map(_cell, cells))
+            text.write(line)
+        stream.write(text.getvalue())
+
+
+def _lines(spectra: Floats) -> Iterator[str]:
+    """The cells of each, to ten digits. They are a JSON array, which orjson writes four times as fast as `%` does."""
+    import orjson
+
+    with np.errstate(all="ignore"):
+        decimals = np.nan_to_num(9 - np.floor(np.log10(np.abs(spectra))), posinf=0, neginf=-1).astype(np.intp)
+        scale = _EXACT_POWERS_OF_TEN.take(decimals, mode="clip")
+        rounded = np.ascontiguousarray(np.rint(spectra * scale) / scale)
+    are_usual = ((decimals >= 0) & (decimals < len(_EXACT_POWERS_OF_TEN))).all(axis=1)
+    for spectrum, digits, is_usual in zip(spectra, rounded, are_usual, strict=True):
+        if is_usual:
+            cells = orjson.dumps(digits, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1] + b","
+            yield cells.replace(b".0,", b",").replace(b"null", b"")[:-1].decode() + "\n"
+        else:
+            yield (",".join(["%.10g"] * len(spectrum)) % tuple(spectrum.tolist())).replace("nan", "") + "\n"
 
 
 def _cell(value: object) -> str:

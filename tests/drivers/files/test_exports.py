@@ -222,3 +222,44 @@ def test_convert_writes_a_table_of_absorbance(elucut, write):
     assert "--quantity" in elucut("convert", path, code=2).stderr
     rows = list(csv.reader(io.StringIO(elucut("convert", path, "--quantity", "percent-t").stdout)))
     assert rows == [["sample", "260", "270", "280", "290"], ["'=S1", "2", "1", "0", "1"]]
+
+
+@pytest.mark.parametrize(
+    ("labels", "data", "axis", "values"),
+    [
+        ("##LASTX=205", "200 1 2\n204 5 6\n202 3 4", [200, 201, 202, 203, 204, 205], [1, 2, 3, 4, 5, 6]),
+        ("##LASTX=211\n##DELTAX=1", "200 1 2\n210 3 4", [200, 201, 210, 211], [1, 2, 3, 4]),
+        ("##LASTX=220\n##XFACTOR=0.1", "2000 1\n2010 2\n2200 3", [200, 201, 220], [1, 2, 3]),
+        ("##LASTX=201.5", "200 1 2 3\n202 4", [200, 200.5, 201, 201.5], [1, 2, 3, 4]),
+    ],
+    ids=["swapped", "a gap", "uneven", "rounded"],
+)
+def test_jcamp_lines_stand_at_their_own_x(write, labels, data, axis, values):
+    table = read_spectra([write(f"##TITLE=x\n##FIRSTX=200\n{labels}\n##XYDATA=(X++(Y..Y))\n{data}\n##END=\n")])
+    assert (table.axis.tolist(), table.absorbance.tolist()) == (axis, [values])
+
+
+@pytest.mark.parametrize("second", [202, 305])
+def test_a_jcamp_line_that_fits_nowhere_is_refused(write, second):
+    with pytest.raises(InputError, match=f"begins at X = {second}, where FIRSTX and LASTX put 205"):
+        read_spectra([write(jcamp(f"200 1 2 3 3 2\n{second} 1 0 1 2 3"))])
+
+
+def test_short_spectra_below_each_other_are_all_read_however_high_per_centimetre(write):
+    head = "\n3/24/2025 2:05 PM\nWavelength (nm)\t10mm Absorbance\n//WLCalib: Shift \t0.1\t\n//QSpecEnd: \n"
+    table = read_spectra([write("\n".join(f"S{n}{head}" + points(NM, [50 * n] * 4, between="\t") for n in (1, 2)))])
+    assert (table.sample, list(table.absorbance[:, 0])) == (("S1", "S2"), [50, 100])
+
+
+def test_a_value_between_the_wavelengths_is_refused(write):
+    with pytest.raises(InputError, match=r"row 4, column 2: 0\.5 has no wavelength"):
+        read_spectra([write("nm,a,b\n260,1,1\n270,1,1\n,0.5,1\n290,1,1\n300,1,1\n")])
+
+
+def test_convert_writes_utf_8_to_a_file_but_never_to_an_input(elucut, write, tmp_path):
+    path = write(points(NM, ABS), "run/样品.txt")
+    assert elucut("convert", path, "-o", tmp_path / "out.csv").stdout == ""
+    assert (tmp_path / "out.csv").read_text("utf-8-sig").split() == ["sample,260,270,280,290", "样品,2,1,0,1"]
+    for source in (path, path.parent):
+        assert "would overwrite" in elucut("convert", source, "-o", path, code=2).stderr
+    assert path.read_text() == points(NM, ABS)

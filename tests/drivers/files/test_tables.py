@@ -293,3 +293,61 @@ def test_a_mangled_file_is_read_consistently_or_refused(tmp_path_factory, text, 
     with contextlib.suppress(InputError):
         plain, _ = read_objects(path)
         assert plain.values.shape == (len(plain.names), len(plain.variables))
+
+
+@pytest.mark.parametrize(
+    ("names", "batches"),
+    [
+        (["day1/export.csv", "day2/export.csv", "day2/other.csv"], ["day1/export", "day2/export", "other"]),
+        (["run/export.csv", "run/export.txt"], ["run/export.csv", "run/export.txt"]),
+    ],
+)
+def test_files_of_one_name_are_batches_of_their_own(write, names, batches):
+    files = [write(f"sample,260,270,280\n{n}a,1,2,3\n{n}b,1,2,3\n", name) for n, name in enumerate(names)]
+    assert list(read_spectra(files).batch_rows()) == batches
+
+
+def test_single_spectra_in_folders_of_one_name_are_batches_of_their_own(write, tmp_path):
+    for day in ("day1", "day2"):
+        (tmp_path / day).mkdir()
+        write("nm,Abs\n260,1\n270,2\n280,3\n", f"{day}/uv/S1.txt")
+    assert read_spectra([tmp_path / "day1", tmp_path / "day2"]).batch == ("day1/uv", "day2/uv")
+
+
+def test_a_key_of_the_instruments_database_is_not_the_samples_name(write):
+    text = (
+        "Sample Id,Sample Name,A260 (10mm),A270 (10mm),A280 (10mm)\n0f8fad5b-d9cb-469f-a165-70867728950e,F1,50,60,70\n"
+    )
+    table = read_spectra([write(text)])
+    assert (table.sample, table.absorbance.tolist()) == (("F1",), [[50, 60, 70]])
+
+
+@pytest.mark.parametrize("rows_before", range(2725, 2733))
+def test_a_wrapped_cell_stays_whole_wherever_the_file_is_divided_for_reading(write, rows_before):
+    text = CLEAN + "B1,S300,15,0.1,0.2,0.30\n" * rows_before + 'B1,"late\nsample",20,1,2,3\n'
+    assert read_spectra([write(text)]).sample[-1] == "late sample"
+
+
+@pytest.mark.parametrize("header", ["batch", "No.", "批号"])
+@pytest.mark.parametrize("variables", ["a,b,c", "260,270,280"])
+def test_objects_are_called_by_their_first_column(write, header, variables):
+    assert read_objects(write(f"{header},{variables}\n11,1,2,3\n14,2,5,3\n"))[0].names == ("11", "14")
+
+
+def test_a_measured_time_is_a_variable_and_every_column_left_out_is_named(write):
+    table, notes = read_objects(write("name,time,run,colour,yield\na,30,7,red,1\nb,45,8,red,2\n"))
+    assert (table.names, table.variables) == (("a", "b"), ("time", "yield"))
+    assert [note.rpartition(": ")[2] for note in notes] == ["run.", "colour."]
+
+
+@pytest.mark.parametrize("kind", ["rows", "columns"])
+def test_the_report_of_explore_gives_the_range_what_was_left_out_and_every_member(elucut, write, tmp_path, kind):
+    rows = "".join(
+        f"S{n}," + ",".join(f"{n % 2 + n * nm / 1e5}" for nm in range(200, 300, 10)) + "\n" for n in range(99)
+    )
+    path = write("sample," + ",".join(map(str, range(200, 300, 10))) + "\n" + rows)
+    elucut("explore", path, "--range", "225:285", "--ignore", "S3", "--objects", kind, "--report", tmp_path / "r.html")
+    report = (tmp_path / "r.html").read_text()
+    assert "<dt>Range used</dt><dd>230 to 280</dd>" in report
+    assert "<dt>Left out</dt><dd>S3, 200 to 220, 290</dd>" in report
+    assert (", ".join(f"S{n}" for n in range(0, 99, 2)) in report) == (kind == "rows")
