@@ -20,7 +20,7 @@ lint: .venv/has-dev
 # make bench [TOPICS="accuracy cuts"] [DATA=folder]
 # The source is compiled first, as an installed copy would be and as the peers are.
 bench: .venv/has-dev .venv/has-bench
-	$(BIN)/python -m compileall -q config drivers models monitor
+	$(BIN)/python -m compileall -q config drivers elucut models monitor
 	$(BIN)/python -m benchmarks $(TOPICS) $(if $(DATA),--data $(DATA))
 
 $(BIN)/pip:

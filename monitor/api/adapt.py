@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from drivers.files import TOLERANCE_MIN, read_spectra, read_study
+from drivers.files import TOLERANCE_MIN, Source, read_spectra, read_study
 from drivers.files.lab.results import join_units
 from drivers.files.text.cells import NotFoundError
 from models.errors import InputError
@@ -26,7 +25,7 @@ def adapt_model(old: Model, inputs: Inputs, options: Options, tolerance_min: flo
     """Of a journal's batches, the latest with results serves unless others are chosen."""
     names = [target.name for target in old.targets]
 
-    def read_files(files: list[Path]) -> Study:
+    def read_files(files: list[Source]) -> Study:
         def read(targets: Sequence[str]) -> Study | NotFoundError:
             try:
                 return read_study(files, inputs.labels, targets, inputs.quantity, tolerance_min)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
+from drivers.files import Source
 from drivers.files.spectra.objects import read_objects
 from models.errors import InputError, listed
 from models.explore.clustering import Dissimilarity, Linkage
@@ -37,7 +37,7 @@ class Choice:
 
 
 def explore_file(
-    path: Path,
+    source: Source,
     choice: Choice,
     quantity: Quantity | None = None,
     dissimilarity: Dissimilarity | None = None,
@@ -45,11 +45,11 @@ def explore_file(
     standardise: bool = False,
     groups: int | None = None,
 ) -> Exploration:
-    whole, notes = read_objects(path, quantity)
+    whole, notes = read_objects(source, quantity)
     try:
         found = explore(_chosen(whole, choice), dissimilarity, linkage, standardise, groups)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{source}: {error}") from None
     return replace(found, notes=[*notes, *found.notes])
 
 
@@ -70,6 +70,10 @@ def _chosen(whole: Objects, choice: Choice) -> Objects:
     if choice.kind == ObjectKind.BATCHES:
         return kept.batch_means()
     return kept.transposed() if choice.kind == ObjectKind.COLUMNS else kept
+
+
+def explored_line(found: Exploration) -> str:
+    return f"{len(found.tree.names)} objects; {found.dissimilarity} dissimilarity, {found.linkage} linkage"
 
 
 def result_tables(found: Exploration) -> dict[str, ResultTable]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from drivers.files import Source
+from drivers.files.text.sheet import Sheet
 from models.errors import InputError, counted, listed
 from models.optics import Optics
 from models.spectrum import Floats, Quantity, SpectraTable, Study
@@ -13,18 +15,18 @@ from monitor.journal.store import FILE_NAME, SUFFIXES, opened, seal_of
 if TYPE_CHECKING:
     from models.evaluation.replay import Script
 
-ReadFiles = Callable[[list[Path]], SpectraTable]
+ReadFiles = Callable[[list[Source]], SpectraTable]
 
 
 @dataclass(frozen=True)
 class Inputs:
     """What was given as SPECTRA."""
 
-    files: list[Path]
+    files: list[Source]
     journal: Path | None
     batches: Sequence[str] = ()
     last: int | None = None
-    labels: Path | None = None  # the laboratory's table for the files
+    labels: Path | Sheet | None = None  # the laboratory's table for the files
     quantity: Quantity | None = None
     settings: Path | None = None  # if that is how the journal was named
     cut_settings: Path | None = None  # the same, if they have levels
@@ -34,7 +36,17 @@ class Inputs:
     def paths(self) -> list[Path]:
         """What no output may overwrite."""
         beside = [Path(f"{self.journal}{suffix}") for suffix in ("", "-wal", "-shm")] if self.journal else []
-        return [path for path in (*self.files, *beside, *self.archives, self.settings, self.labels) if path]
+        return [
+            path
+            for path in (*self.files, *beside, *self.archives, self.settings, self.labels)
+            if isinstance(path, Path)
+        ]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """For a model's record of what it was made from."""
+        given = (self.settings or self.journal, *self.archives, *self.files, self.labels)
+        return tuple(Path(str(source)).name for source in given if source)
 
     @property
     def origin(self) -> str:
@@ -64,7 +76,7 @@ class Inputs:
 
     def study(
         self,
-        read_files: Callable[[list[Path]], Study],
+        read_files: Callable[[list[Source]], Study],
         targets: Sequence[str],
         optics: Optics | None,
         only_chosen: bool = False,
@@ -96,19 +108,20 @@ class Inputs:
         if optics and (self.files or not all(batch.settings["optics"] for batch in labelled)):
             notes.append(f"Spectra that do not state their optical set-up are taken to be {optics} too")
         if self.files:
-            studies.append((self.files[0], read_files(self.files)))
+            studies.append((Path(str(self.files[0])), read_files(self.files)))
         return one_study(studies, notes), optics
 
 
 def sort_inputs(
-    spectra: Sequence[Path],
-    labels: Path | None = None,
+    spectra: Sequence[Source],
+    labels: Path | Sheet | None = None,
     quantity: Quantity | None = None,
     batches: Sequence[str] | None = None,
     last: int | None = None,
 ) -> Inputs:
     """A journal is given as its settings file, its state folder or its SQLite file, and may bring its archives."""
-    named = [path for path in spectra if path.suffix in (".toml", *SUFFIXES) or (path / FILE_NAME).exists()]
+    paths = [source for source in spectra if isinstance(source, Path)]
+    named = [path for path in paths if path.suffix in (".toml", *SUFFIXES) or (path / FILE_NAME).exists()]
     files = [path for path in spectra if path not in named]
     archives = [path for path in named if _is_archive(path)] if len(named) > 1 else []
     if len(archives) == len(named) > 1:

@@ -29,7 +29,7 @@ def predict(model: Model, inputs: Inputs) -> Predicted:
     columns: dict[str, Sequence[object]] = {
         **table.identifying_columns(),
         **numbers,
-        "valid": ["true" if reading.valid else "false" for reading in readings],
+        "valid": [reading.valid for reading in readings],
         "reason": [str(reading.reason or "") for reading in readings],
     }
     return Predicted(columns, list(numbers), [*table.notes, *unfit])

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drivers.files import read_labels, read_spectra
+from drivers.files import Source, read_labels, read_spectra
 from drivers.files.lab.results import join_units
 from drivers.files.spectra.labelled import with_labels
 from drivers.files.text.headers import likeness
+from drivers.files.text.sheet import Sheet
 from drivers.parallel import spread
 from drivers.sources.replay import checked_times_min
 from models.cut import CutRules
@@ -92,7 +93,9 @@ def cut_rules(start: float | None, stop: float | None, config: Path | None) -> C
     return CutRules(start, stop)
 
 
-def load_batches(model: Model, spectra: list[Path], labels: Path | None, quantity: Quantity | None) -> SpectraTable:
+def load_batches(
+    model: Model, spectra: list[Source], labels: Path | Sheet | None, quantity: Quantity | None
+) -> SpectraTable:
     """Timed spectra, with each of the laboratory's results on the scan nearest to it."""
     table, origin = read_spectra(spectra, quantity, axis=model.axis), ", ".join(map(str, spectra[:3]))
     checked_times_min(table, origin)

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -31,6 +32,20 @@ COMMANDS = {
 }
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"elucut {version('elucut')}")
+        raise typer.Exit
+
+
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Typer takes the options that come before any command from this signature."""
+
+
 def build_app(wanted: str | None) -> typer.Typer:
     """Import only the command that was asked for: the others would cost it seconds and tens of megabytes."""
     app = typer.Typer(
@@ -40,6 +55,7 @@ def build_app(wanted: str | None) -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
+    app.callback()(_options)
     for name, summary in COMMANDS.items():
         command = import_module(f"monitor.cli.{name}").command if name == wanted else lambda: None
         if isinstance(command, typer.Typer):

@@ -46,7 +46,7 @@ def command(
     options = Options(
         rulings=Rulings(keep or (), drop or ()),
         instrument=instrument,
-        sources=tuple(path.name for path in (*spectra, labels) if path),
+        sources=given.names,
     )
     done = adapt_model(find_model(model, given.journal), given, options, tolerance)
     note(*done.notes)

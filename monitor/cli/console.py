@@ -52,6 +52,8 @@ def print_table(columns: Sequence[tuple[str, str, Form]], rows: Sequence[Mapping
 def _cell(value: Any, form: Form) -> str:
     if value is None:
         return "-"
+    if isinstance(value, bool):
+        return str(value).lower()
     if callable(form):
         return form(value)
     return plain(value, form) if form.endswith("g") else format(value, form)

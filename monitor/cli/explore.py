@@ -20,6 +20,7 @@ from monitor.api.explore import (
     ObjectKind,
     ResultTable,
     explore_file,
+    explored_line,
     result_tables,
 )
 from monitor.cli.console import check_outputs, note, print_table, progress
@@ -81,7 +82,7 @@ def _show(found: Exploration) -> None:
         heads = [(heading, heading, form) for heading, form in columns.items()]
         print_table(heads, [dict(zip(columns, row, strict=True)) for row in rows], len(columns))
 
-    print(f"{len(found.tree.names)} objects; {found.dissimilarity} dissimilarity, {found.linkage} linkage")
+    print(explored_line(found))
     if pca := found.components:
         rows = zip(pca.names, pca.variances, pca.shares, pca.shares.cumsum(), strict=True)
         show({"Component": "", "Eigenvalue": "#.4g", "Variance": ".1%", "Cumulative": ".1%"}, rows)

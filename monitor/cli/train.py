@@ -7,16 +7,12 @@ from typer import Argument, Option
 
 from drivers.durable import save
 from drivers.files import TOLERANCE_MIN
-from models.cut import CutRules
-from models.errors import InputError
 from models.evaluation.screening import Rulings
 from models.inference.model import dump_model
-from models.optics import Optics
 from models.training.options import Method, Options
-from models.training.results import Training
 from models.training.selection import Direction
 from monitor.api.inputs import sort_inputs
-from monitor.api.train import train_model
+from monitor.api.train import stated_optics, stated_rules, train_model, training_summary
 from monitor.cli.console import check_outputs, note, progress
 from monitor.cli.options import (
     ChosenBatches,
@@ -71,16 +67,16 @@ def command(
         method=method,
         test_batches=tuple(test_batch or ()),
         axis_range=None if axis_range is None else parse_range(axis_range),
-        optics=_optics(sampling, path_mm, dilution),
+        optics=stated_optics(sampling, path_mm, dilution),
         unit=unit,
         direction=direction,
         p_enter=p_enter,
         p_remove=p_remove,
         rulings=Rulings(keep or (), drop or ()),
-        rules=_rules(start, stop),
+        rules=stated_rules(start, stop),
         instrument=instrument,
         compare_paper=report is not None,
-        sources=tuple(path.name for path in (*spectra, labels) if path),
+        sources=given.names,
     )
     check_outputs([output, *([report] if report else [])], given.paths)
     with progress() as advance:
@@ -88,43 +84,10 @@ def command(
     training = done.training
     note(*done.notes)
     save(output, dump_model(training.model))
-    print(_summary(training))
+    print(training_summary(training))
     note(f"Wrote model {training.model.digest} to {output}")
     if report:
         from models.reports.training import training_report  # spares a run without a report the slow imports
 
         save(report, training_report(training))
         note(f"Wrote the report to {report}")
-
-
-def _optics(
-    sampling: Literal["at-line", "in-line"] | None, path_mm: float | None, dilution: float | None
-) -> Optics | None:
-    if sampling and path_mm is not None:
-        return Optics(sampling, path_mm, 1.0 if dilution is None else dilution)
-    if (sampling, path_mm, dilution) != (None, None, None):
-        raise InputError("the optical set-up is incomplete: give both --sampling and --path-mm, and any --dilution")
-    return None
-
-
-def _rules(start: float | None, stop: float | None) -> CutRules | None:
-    if start is None and stop is None:
-        return None
-    if start is None or stop is None:
-        raise InputError("a cut needs both of its levels: give --start and --stop together")
-    return CutRules(start=start, stop=stop)
-
-
-def _summary(training: Training) -> str:
-    lines = [str(training.verdict), *(f"\n{target.equation}" for target in training.targets)]
-    if training.cuts:
-        lines.append("")
-    for run, outcome, scored in training.cuts:
-        errors = [f"{error:+z.1f}" for error in (scored.start_error_min, scored.stop_error_min) if error is not None]
-        pool = " and ".join(
-            f"{start:.1f} to {'the end' if stop is None else f'{stop:.1f} min'}"
-            for start, stop in outcome.collected_min
-        )
-        off = f", {' and '.join(errors)} min from the laboratory's cuts" if errors else ""
-        lines.append(f"Batch {run.batch} {f'is cut from {pool}' if pool else outcome.summary}{off}.")
-    return "\n".join(lines)

@@ -52,9 +52,9 @@ def describe(rows: Rows, row: int) -> str:
     return ", ".join(parts) or "unnamed"
 
 
-def read_labels(path: Path, targets: Sequence[str]) -> Labels:
+def read_labels(path: Path | Sheet, targets: Sequence[str]) -> Labels:
     """Each target is NAME or NAME=COLUMN. Sheets of a workbook that name no batch are a batch each."""
-    found, _ = from_each(read_sheets(Path(path)), lambda sheet: _read_sheet(sheet, targets))
+    found, _ = from_each(read_sheets(path), lambda sheet: _read_sheet(sheet, targets))
     if len(found) == 1:
         return _merge_replicates(found[0][1])
     sheets = [

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, repeat
+from typing import TypeAlias
 
 import numpy as np
 
@@ -40,7 +41,10 @@ class Layout:
     holds_wavelengths: bool  # rather than, say, the sample numbers of a matrix of distances
 
 
-def find_in_rows(sheet: Sheet) -> RawSpectra | None:
+ReadRows: TypeAlias = Callable[[Sheet, Layout, int], tuple[list[Row], Floats]]
+
+
+def find_in_rows(sheet: Sheet, read_rows: ReadRows | None = None) -> RawSpectra | None:
     """The first row with several numbers is the header, if they are an axis and numbers stand under them.
 
     If they are not, they are either data or a part of the preamble, and only a much wider row can be the header.
@@ -63,7 +67,7 @@ def find_in_rows(sheet: Sheet) -> RawSpectra | None:
             corner = _corner(header, [*above[-1:], below[0]])
             is_bare = 0 in positions and all(map(is_number, header))
             if not is_data and _is_axis(axis, None if is_bare else corner, below, len(sheet.lines) - row):
-                return _read(sheet, row, above, corner, axis, list(positions))
+                return _read(sheet, row, above, corner, axis, list(positions), read_rows or _read_rows)
             too_narrow = 2 * filled
         above.append(header)
     return None
@@ -132,7 +136,13 @@ def _axis_runs_down(corner: str, wavelengths: int, rows: int) -> bool:
 
 
 def _read(
-    sheet: Sheet, header_row: int, above: list[list[str]], corner: str, axis: Floats, axis_at: list[int]
+    sheet: Sheet,
+    header_row: int,
+    above: list[list[str]],
+    corner: str,
+    axis: Floats,
+    axis_at: list[int],
+    read_rows: ReadRows,
 ) -> RawSpectra:
     header, start = sheet.cells(header_row), header_row + 1
     upper = above[-1] if above else []  # a header in two rows has the names, and often the quantity, in the upper
@@ -145,7 +155,7 @@ def _read(
     elif units[0] == corner and not any(units[1:]):
         start = units_row + 1
     layout = Layout(header, axis_at, sorted(set(range(len(header))) - set(axis_at)), axis.max() >= LEAST_WAVELENGTH)
-    sides, values = _read_rows(sheet, layout, start)
+    sides, values = read_rows(sheet, layout, start)
     columns = sheet.columns([header[index] for index in layout.beside], sides)
     if len(sides) == 1:  # a lone spectrum may be called "%T"
         clues += sides[0][1][:1]

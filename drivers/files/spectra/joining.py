@@ -14,7 +14,7 @@ from drivers.files.text.sheet import check_size
 from models.rows import stacked
 from models.spectrum import Floats, SpectraTable
 
-Source: TypeAlias = tuple[tuple[str, ...], str]  # the folders, file and sheet that a batch comes from, and the suffix
+Home: TypeAlias = tuple[tuple[str, ...], str]  # the folders, file and sheet that a batch comes from, and the suffix
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,16 @@ def _with_batches(parts: Sequence[FileSpectra]) -> list[SpectraTable]:
     return tables
 
 
-def _source(part: FileSpectra) -> Source:
+def _source(part: FileSpectra) -> Home:
     path = Path(os.path.normpath(part.path.absolute()))  # links keep the names by which the user knows them
     if len(part.table) == 1:
         return path.parent.parts, ""
     return (*path.parent.parts, path.stem, *[part.name] * (part.name != path.stem)), path.suffix
 
 
-def _shortest_names(sources: set[Source]) -> dict[Source, str]:
+def _shortest_names(sources: set[Home]) -> dict[Home, str]:
     """As much of the end of each path as sets it apart: "export" alone, but "day1/export" beside "day2/export"."""
-    names: dict[Source, str] = {}
+    names: dict[Home, str] = {}
     for length in range(1, max((len(steps) for steps, _ in sources), default=0) + 1):
         counts = Counter(steps[-length:] for steps, _ in sources)
         for steps, suffix in sources:

@@ -8,7 +8,8 @@ import numpy as np
 
 from drivers.files.lab.labels import Labels, read_labels
 from drivers.files.lab.matching import TOLERANCE_MIN, Match, match_labels
-from drivers.files.spectra.reader import read_spectra
+from drivers.files.spectra.reader import Source, read_spectra
+from drivers.files.text.sheet import Sheet
 from models.errors import InputError, listed
 from models.names import id_key
 from models.rows import Rows
@@ -16,8 +17,8 @@ from models.spectrum import Quantity, SpectraTable, Study, mean_spectrum
 
 
 def read_study(
-    paths: Sequence[Path],
-    labels: Path | None,
+    paths: Sequence[Source],
+    labels: Path | Sheet | None,
     targets: Sequence[str],
     quantity: Quantity | None = None,
     tolerance_min: float = TOLERANCE_MIN,

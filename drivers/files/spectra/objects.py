@@ -8,8 +8,8 @@ import numpy as np
 from drivers.files.lab.identifying import identify
 from drivers.files.lab.results import holds_results, read_results
 from drivers.files.spectra.plates import PlateError
-from drivers.files.spectra.quantity import NOT_APPLIED
-from drivers.files.spectra.reader import read_spectra
+from drivers.files.spectra.quantity import NOT_APPLIED, RawSpectra
+from drivers.files.spectra.reader import Source, read_spectra
 from drivers.files.text.cells import Column, NotFoundError
 from drivers.files.text.headers import Role, role
 from drivers.files.text.opening import from_each, read_sheets
@@ -21,14 +21,15 @@ from models.spectrum import Quantity
 _NAMING = ("object", "case", "compound", "item")
 
 
-def read_objects(path: Path, quantity: Quantity | None = None) -> tuple[Objects, list[str]]:
+def read_objects(source: Source, quantity: Quantity | None = None) -> tuple[Objects, list[str]]:
     """Spectra if there are any, and otherwise every column of numbers that does not identify the rows; and notes."""
     try:
-        spectra = read_spectra([path], quantity or Quantity.ABSORBANCE)
+        spectra = read_spectra([source], quantity or Quantity.ABSORBANCE)
     except NotFoundError as error:
-        if Path(path).is_dir() or isinstance(error, PlateError):
+        is_folder = isinstance(source, Path) and source.is_dir()
+        if is_folder or isinstance(source, RawSpectra) or isinstance(error, PlateError):
             raise
-        return from_each(read_sheets(Path(path)), _plain_table)[0][0][1]
+        return from_each(read_sheets(source), _plain_table)[0][0][1]
     first = next((cells for header, cells in spectra.identifiers.items() if role(header) is not Role.TIME), ())
     names = spectra.sample or (first if _all_differ(first) else tuple(map(spectra.row_name, range(len(spectra)))))
     variables = tuple(f"{position:.10g}" for position in spectra.axis)

@@ -70,6 +70,9 @@ class RawSpectra:
     is_table: bool = False
     shares_preamble: bool = False  # with spectra on other axes, so that a name or a time in it may be theirs
 
+    def __str__(self) -> str:
+        return self.origin
+
 
 def is_ordered(axis: Floats) -> bool:
     return bool((axis[1:] > axis[:-1]).all() or (axis[1:] < axis[:-1]).all())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -29,12 +29,14 @@ from models.errors import InputError
 from models.rows import Rows
 from models.spectrum import Floats, Quantity, SpectraTable
 
+Source: TypeAlias = Path | Sheet | RawSpectra  # a file or a folder, or else what is already in memory
+
 _GUID = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}}?", re.IGNORECASE)
 STATED_SAMPLE = "name in file"  # the header, among a table's identifiers, of what exports call their samples
 
 
 def read_spectra(
-    paths: Sequence[Path],
+    sources: Sequence[Source],
     quantity: Quantity | None = None,
     *,
     targets: Sequence[str] = (),
@@ -50,8 +52,9 @@ def read_spectra(
     parts: list[FileSpectra] = []
     notes = []
     read = partial(_parts, quantity=quantity, targets=targets)
-    for path in map(Path, paths):
-        groups, skipped = from_each(_files_in(path) if path.is_dir() else [path], read)
+    for source in sources:
+        each: Sequence[Source] = _files_in(source) if isinstance(source, Path) and source.is_dir() else [source]
+        groups, skipped = from_each(each, read)
         notes += [f"skipped: {reason}" for reason in skipped]
         parts += [part for _, group in groups for part in group]
     if every_point and len({part.path for part in parts}) == 1:
@@ -81,10 +84,12 @@ def _files_in(folder: Path) -> list[Path]:
     raise InputError(f"{folder} is a folder with no files in it.")
 
 
-def _find(path: Path) -> list[RawSpectra]:
-    if path.suffix.lower() == ".mat":
-        return [find_in_matlab(path)]
-    return [found for _, group in from_each(read_sheets(path), _find_in_sheet)[0] for found in group]
+def _find(source: Source) -> list[RawSpectra]:
+    if isinstance(source, RawSpectra):
+        return [source]
+    if isinstance(source, Path) and source.suffix.lower() == ".mat":
+        return [find_in_matlab(source)]
+    return [found for _, group in from_each(read_sheets(source), _find_in_sheet)[0] for found in group]
 
 
 def _find_in_sheet(sheet: Sheet) -> list[RawSpectra]:
@@ -97,8 +102,9 @@ def _find_in_sheet(sheet: Sheet) -> list[RawSpectra]:
     return [in_rows] if in_rows else find_in_columns(sheet.whole())
 
 
-def _parts(path: Path, quantity: Quantity | None, targets: Sequence[str]) -> list[FileSpectra]:
-    return [_part(path, raw, quantity, targets) for raw in _find(path)]
+def _parts(source: Source, quantity: Quantity | None, targets: Sequence[str]) -> list[FileSpectra]:
+    path = source if isinstance(source, Path) else Path(source.origin)
+    return [_part(path, raw, quantity, targets) for raw in _find(source)]
 
 
 def _part(path: Path, raw: RawSpectra, quantity: Quantity | None, targets: Sequence[str]) -> FileSpectra:

@@ -47,8 +47,10 @@ def opened(path: Path, limit_mb: int) -> Iterator[BinaryIO]:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def read_sheets(path: Path) -> list[Sheet]:
+def read_sheets(path: Path | Sheet) -> list[Sheet]:
     """A workbook's visible sheets, or a text file as one sheet."""
+    if isinstance(path, Sheet):
+        return [path]
     is_workbook = path.suffix.lower() in _WORKBOOKS
     with ExitStack() as stack:
         file = stack.enter_context(opened(path, MAX_PACKED_MB if is_workbook else MAX_TEXT_MB))

@@ -2,7 +2,7 @@
 
 import contextlib
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -31,6 +31,9 @@ class Sheet:
     delimiter: str
     unread: Iterator[str] = field(default_factory=lambda: iter(()))  # what follows `lines` in a long file
     size_bytes: int = 0
+
+    def __str__(self) -> str:
+        return self.origin
 
     def cells(self, row: int) -> list[str]:
         return split(self.lines[row], self.delimiter)
@@ -96,6 +99,18 @@ def _unmarked(cell: str) -> str:
     """A cell without its padding, or the marks by which spreadsheets keep it as text: '007 and ="007"."""
     cell = cell.strip()
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell.removeprefix("'")
+
+
+def tabbed_line(values: Iterable[object]) -> str:
+    """A row of values, as a spreadsheet would save it in tab-separated text."""
+
+    def typed(value: object) -> str:
+        if isinstance(value, float):
+            return f"{value:.15g}"
+        text = " ".join(str(value).split())
+        return '"' + text.replace('"', '""') + '"' if '"' in text else text
+
+    return "\t".join(map(typed, values))
 
 
 def check_size(origin: str, rows: int, columns: int) -> None:

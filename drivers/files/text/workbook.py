@@ -4,7 +4,6 @@ import contextlib
 import io
 import re
 import zipfile
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -14,7 +13,7 @@ from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from drivers.files.text.cells import NotFoundError
 from drivers.files.text.percent import percent_cells
-from drivers.files.text.sheet import MAX_CELLS, MAX_TEXT_MB, Sheet
+from drivers.files.text.sheet import MAX_CELLS, MAX_TEXT_MB, Sheet, tabbed_line
 from models.errors import InputError
 
 
@@ -30,7 +29,7 @@ def read_workbook(path: Path, content: bytes) -> list[Sheet]:
             if grid := book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False):
                 for row, column in [(row, column) for sheet, row, column in percentages if sheet == name]:
                     _show_as_percent(grid, row, column)
-                sheets.append(Sheet(f'{path}, sheet "{name}"', name, list(map(_line, grid)), "\t"))
+                sheets.append(Sheet(f'{path}, sheet "{name}"', name, list(map(tabbed_line, grid)), "\t"))
     except InputError:
         raise
     except Exception as error:  # each library raises whatever its parser trips over
@@ -59,13 +58,3 @@ def _show_as_percent(grid: list[list[Any]], row: int, column: int) -> None:
     with contextlib.suppress(IndexError):  # an empty cell may have a format, beyond the last value
         if type(value := grid[row][column]) in (float, int):
             grid[row][column] = f"{100 * value:.15g}%"
-
-
-def _line(values: Iterable[object]) -> str:
-    def typed(value: object) -> str:
-        if isinstance(value, float):
-            return f"{value:.15g}"
-        text = " ".join(str(value).split())
-        return '"' + text.replace('"', '""') + '"' if '"' in text else text
-
-    return "\t".join(map(typed, values))

@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from itertools import chain, repeat
 from pathlib import Path
@@ -37,11 +37,17 @@ def write_rows(header: Sequence[str], rows: Iterable[Sequence[object]], stream: 
     stream.write(text.getvalue())
 
 
-def write_spectra(table: SpectraTable, stream: TextIO) -> None:
-    columns: dict[str, Iterable[object]] = {**table.identifying_columns()}
-    for name, values in table.references.items():
+def describing_columns(table: SpectraTable, with_results: bool = True) -> dict[str, Collection[object]]:
+    """All that stands beside the spectra, by header."""
+    columns: dict[str, Collection[object]] = {**table.identifying_columns()}
+    for name, values in table.references.items() if with_results else ():
         unit = table.units.get(name)
         columns[f"{name} ({unit})" if unit and not name_and_unit(name)[1] else name] = values
+    return columns
+
+
+def write_spectra(table: SpectraTable, stream: TextIO) -> None:
+    columns = describing_columns(table)
     write_rows([*columns, *map(_cell, table.axis)], [], stream)
     names = zip(*columns.values(), strict=True) if columns else repeat(())
     for first in range(0, len(table), _ROWS_AT_ONCE):

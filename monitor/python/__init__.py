@@ -1,0 +1,1 @@
+"""The face that `import elucut` shows. Like the command line, it only hands arguments to `monitor.api`."""
