@@ -323,7 +323,7 @@ class Why(Enum):
     OTHER_DIGEST = "the model that is waiting is {model}, not {named}"
     UNKNOWN_BATCH = "the journal has no batch {batch}"
     NOT_READY = "{cause}. Mend that first, or give a reason to start all the same"
-    NEEDS_OVERRIDE = "{cause}. Give a reason to go on with this model all the same"
+    NEEDS_OVERRIDE = "{cause}. Give a reason to go on all the same"
     STARTS_ITSELF = "the batch starts by itself when the plant's step is elute: give a name to have it called so"
     PLANT_HAS_STOPPED = "the plant says that the pump has stopped: the batch goes on when it runs again"
     NO_RULES = "this batch is only being recorded"

@@ -24,7 +24,7 @@ def embedded_broker(port: int) -> Iterator[None]:
     }
     for chatty in "amqtt", "transitions":
         logging.getLogger(chatty).setLevel(logging.CRITICAL)
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+    with asyncio.Runner() as runner:
         loop = runner.get_loop()
         broker = Broker(settings, loop)
         runner.run(broker.start())

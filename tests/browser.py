@@ -55,7 +55,7 @@ def chromium(program):
 
 
 @pytest.fixture
-def browser(chromium, tmp_path):
+def browser(chromium, tmp_path, cleanup):  # so that the tab closes before the services that it polls
     """Fails the test on a console error, or on a request for anything but a file or this machine."""
     with chromium.new_context(viewport={"width": 1280, "height": 900}) as context:
         tab = Browser(context, tmp_path)

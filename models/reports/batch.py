@@ -72,9 +72,10 @@ class BatchRecord:
 
     @property
     def unverified_names(self) -> list[str]:
-        """Of those who gave a command or signed, and whom no password of their own or login vouched for."""
+        """Of those who acted on the batch, and whom no password of their own or login vouched for."""
         acts = (event["details"] for event in self.events if event["kind"] in ("command", "signed"))
-        return list(dict.fromkeys(act["who"] for act in acts if not act.get("verified")))
+        entries = (act for result in self.results for act in (result, result["withdrawal"]) if act)
+        return list(dict.fromkeys(act["who"] for act in (*acts, *entries) if not act.get("verified")))
 
     @property
     def purity(self) -> float | None:
@@ -153,6 +154,8 @@ def _on_pool(record: BatchRecord) -> Iterator[str]:
         yield tr("The batch ended without a pool.")
     elif rules and not {EventKind.STOP, EventKind.FINISHED} & kinds:
         yield tr("The batch was ended before the rules had stopped collecting.")
+    if record.ended and record.marked_min[0] is not None and record.marked_min[1] is None:
+        yield tr("The start of the cut was marked, but its stop was not.")
     low, high = rules.purity_limits if rules else (0, 1)
     if record.purity is not None and not low <= record.purity <= high:
         yield tr("The pool's purity is outside {limits}.", limits=_between(low, high))

@@ -56,8 +56,8 @@ def _of_events(db: sqlite3.Connection, from_s: float, to_s: float) -> Iterator[A
 def _of_results(db: sqlite3.Connection, from_s: float, to_s: float) -> Iterator[AuditLine]:
     """A line for each batch of an import. The batch's record has every value."""
     found = ((time_s, batch, decode(Result, body)) for time_s, batch, body in between(db, Kind.RESULT, from_s, to_s))
-    for (batch, who, withdrawn, _), rows in groupby(
-        found, lambda row: (row[1], row[2].who, row[2].withdrawn, row[2].table)
+    for (batch, _, withdrawn, _), rows in groupby(
+        found, lambda row: (row[1], row[2].author, row[2].withdrawn, row[2].table)
     ):
         times_s, _, results = zip(*rows, strict=True)
         samples = listed(result.sample for result in results)
@@ -65,7 +65,7 @@ def _of_results(db: sqlite3.Connection, from_s: float, to_s: float) -> Iterator[
             what = tr("results of {samples} withdrawn: {text}", samples=samples, text=results[0].withdrawal)
         else:
             what = tr("results of {samples} imported from {text}", samples=samples, text=results[0].origin)
-        yield AuditLine(times_s[0], "result", what, batch, who)
+        yield AuditLine(times_s[0], "result", what, batch, **results[0].author)
 
 
 def _of_users(db: sqlite3.Connection) -> Iterator[AuditLine]:

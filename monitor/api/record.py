@@ -37,7 +37,7 @@ def batch_record(db: sqlite3.Connection, name: str | None, as_json: bool = False
 
 
 def _as_data(record: BatchRecord) -> dict[str, Any]:
-    """All that the page of the record says. docs/records.md lists the keys."""
+    """All that the page of the record says. docs/reports.md lists the keys."""
     samples = [
         {
             "sample": line.name,
@@ -74,11 +74,11 @@ def _results(results: Sequence[Result]) -> list[dict[str, Any]]:
     for result in results:
         before = latest.pop((result.sample, result.target), {})
         if result.withdrawn:
-            before |= {"standing": "withdrawn", "withdrawal": {"who": result.who, "why": result.withdrawal}}
+            before |= {"standing": "withdrawn", "withdrawal": result.author | {"why": result.withdrawal}}
             continue
         before["standing"] = "superseded"
         told = {name: value for name, value in asdict(result).items() if name not in ("withdrawn", "table", "scan")}
-        rows.append(told | {"standing": "current", "withdrawal": None})
+        rows.append(told | result.author | {"standing": "current", "withdrawal": None})
         latest[result.sample, result.target] = rows[-1]
     return sorted(rows, key=itemgetter("time_min"))
 

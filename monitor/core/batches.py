@@ -9,6 +9,7 @@ from typing import Any, Literal
 from models.cut import RULES_VERSION, Arm, CutState, End, Reject, Signals, Tick, next_due_s
 from models.inference.axis_shift import NO_EVIDENCE
 from models.inference.sampling import NOT_BEGUN
+from models.names import id_key
 from models.reasons import Reason, Why
 from monitor.core.messages import Effect, Entry, ModelFacts
 from monitor.core.state import Cycle, State, ask_rules, tell
@@ -78,7 +79,12 @@ def mark_cut(
 
 def unused_name(state: State, name: str) -> str:
     candidates = (name if number == 1 else f"{name}.{number}" for number in count(1))
-    return next(candidate for candidate in candidates if candidate not in state.batch_names)
+    return next(candidate for candidate in candidates if not is_taken(state, candidate))
+
+
+def is_taken(state: State, name: str) -> bool:
+    """Files and results find their batch whatever the letter case or the spacing, so names must differ by more."""
+    return id_key(name) in map(id_key, state.batch_names)
 
 
 def end_batch(state: State, effects: list[Effect]) -> State:

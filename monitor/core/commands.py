@@ -14,7 +14,7 @@ from models.names import id_key
 from models.reasons import Reason, Why
 from models.signals import Step
 from monitor.core.alarms import acknowledge
-from monitor.core.batches import end_batch, mark_cut, start_batch, tell_rules
+from monitor.core.batches import end_batch, is_taken, mark_cut, start_batch, tell_rules
 from monitor.core.messages import Command, Effect, Entry, Verb
 from monitor.core.state import State, ask_rules, tell, tell_of
 from monitor.journal.entries import EventEntry
@@ -50,7 +50,7 @@ def _start(state: State, effects: list[Effect], command: Command) -> Done:
         raise Refused(Why.BUSY())
     if state.batch and state.cut.phase not in (Phase.CLOSING, Phase.FINISHED):
         raise Refused(Why.STILL_OPEN(batch=state.batch.plant_name))
-    if command.batch and command.batch in state.batch_names:
+    if command.batch and is_taken(state, command.batch):
         raise Refused(Why.NAME_TAKEN(batch=command.batch))
     if state.plant.step not in (None, Step.ELUTE):  # the rules would take the feed or the wash for an elution
         if not command.batch:
@@ -70,7 +70,8 @@ def _override(state: State, effects: list[Effect], command: Command, cause: Reas
     """It holds for this batch, and only for the doubt that the operator was shown."""
     parts = cause.parameters.values() if cause.why is Why.BOTH else ()
     state = state.but(overridden=(*state.overridden, cause, *parts))
-    return tell(state, effects, "overridden", why(who=command.who, cause=cause, text=command.reason or ""))
+    reason = why(who=command.who, cause=cause, text=command.reason or "")
+    return tell(state, effects, "overridden", reason, who=command.who)
 
 
 def _end(state: State, effects: list[Effect], command: Command) -> Done:
@@ -95,10 +96,10 @@ def _unpause(state: State, effects: list[Effect], command: Command) -> Done:
 def _vouch(state: State, effects: list[Effect], command: Command) -> Done:
     if state.cut.pause:
         raise Refused(Why.STILL_PAUSED())
-    if misfit := state.unanswered_misfit:
+    if doubt := state.unanswered_doubt:
         if not command.reason:
-            raise Refused(Why.NEEDS_OVERRIDE(cause=misfit))
-        state = _override(state, effects, command, misfit, Why.RESUMED_ALTHOUGH)
+            raise Refused(Why.NEEDS_OVERRIDE(cause=doubt))
+        state = _override(state, effects, command, doubt, Why.RESUMED_ALTHOUGH)
     return _to_rules(Resume, state, effects, command)
 
 
@@ -210,7 +211,12 @@ def _sign(state: State, effects: list[Effect], command: Command) -> Done:
         raise Refused(Why.STILL_OPEN(batch=name))
     reason = Why.SIGNED(who=command.who, batch=name)
     # Where there are users, only a supervisor who has proved it gets this far.
-    details = {"who": command.who, "comment": command.reason, "verified": bool(state.around.roles)}
+    details = {
+        "who": command.who,
+        "comment": command.reason,
+        "verified": bool(state.around.roles),
+        "results": command.results,
+    }
     return tell_of(state, effects, name, "signed", reason, **details), reason
 
 

@@ -46,6 +46,8 @@ def next_sample_s(state: State) -> float | None:
     cut = state.cut
     if not (state.at_line and state.batch) or cut.pause or cut.phase in (Phase.CLOSING, Phase.FINISHED):
         return None
+    if not state.batch.rules and state.summary.marked_stop_min is not None:
+        return None
     return max([state.batch.origin_s, state.newest_s or -inf, *(to_s for _, to_s in cut.pauses_s)]) + _pace_s(state)
 
 

@@ -25,6 +25,10 @@ def watch_instrument(state: State, effects: list[Effect], scan: Scan, reading: R
             others = {digest: reason for digest, reason in state.moved_axes.items() if digest != model.digest}
             own = {model.digest: Why.AXIS_MOVED(shift_nm=state.shift.shift_nm)} if has_moved else {}
             state = state.but(moved_axes=others | own)
-    if (misfit := state.unanswered_misfit) and (state.cut.phase, state.cut.reason) != (Phase.HELD, misfit):
-        return ask_rules(state, effects, Doubt(state.now_s, misfit))
+    return hold_if_in_doubt(state, effects)
+
+
+def hold_if_in_doubt(state: State, effects: list[Effect]) -> State:
+    if (doubt := state.unanswered_doubt) and (state.cut.phase, state.cut.reason) != (Phase.HELD, doubt):
+        return ask_rules(state, effects, Doubt(state.now_s, doubt))
     return state

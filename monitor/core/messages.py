@@ -66,6 +66,7 @@ class Command(BaseModel):
     minutes: float = Field(10.0, gt=0)
     model: Sentence | None = None
     seen: Name | None = None  # the token of the offer that the sender was shown
+    results: int | None = Field(None, ge=0)  # how many records of results the batch had when its reviewer read it
 
 
 @dataclass(frozen=True)

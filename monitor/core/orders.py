@@ -10,6 +10,7 @@ from models.names import id_key
 from models.reasons import Reason, Why
 from monitor.core.batches import use_model
 from monitor.core.commands import COMMANDS, Done, check_batch, told
+from monitor.core.instrument import hold_if_in_doubt
 from monitor.core.messages import Command, Effect, Job, JobDone, Order, Reply, Verb
 from monitor.core.state import State, tell
 from monitor.journal.entries import Batch
@@ -74,7 +75,7 @@ def finish_job(state: State, effects: list[Effect], done: JobDone) -> State:
     if done.model:  # whoever may load a model may approve it
         state = use_model(state.but(approved=tuple(sorted({*state.approved, done.model.digest}))), effects, done.model)
     elif done.check_failed or (done.ok and action in (Verb.CHECK_STANDARD, Verb.STORE_STANDARD)):
-        state = state.but(failed_check=done.outcome if done.check_failed else None)
+        state = hold_if_in_doubt(state.but(failed_check=done.outcome if done.check_failed else None), effects)
     state = state.but(upkeep=state.upkeep and action is Verb.LOAD_MODEL)
     return _answer(state, effects, done.order, done.ok, done.outcome)
 

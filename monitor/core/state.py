@@ -162,10 +162,13 @@ class State(Memory):
         return Why.BOTH(cause=other, also=moved) if moved else other
 
     @property
-    def unanswered_misfit(self) -> Reason | None:
-        """One that keeps the running batch from commanding."""
-        misfit = self.misfit if self.batch and self.mode == "control" and self.cut.undecided else None
-        return None if misfit in self.overridden else misfit
+    def unanswered_doubt(self) -> Reason | None:
+        """A doubt about the instrument that keeps the running batch from commanding."""
+        if not (self.batch and self.mode == "control" and self.cut.undecided):
+            return None
+        return next(
+            (doubt for doubt in (self.failed_check, self.misfit) if doubt and doubt not in self.overridden), None
+        )
 
     @property
     def hindrance(self) -> Reason | None:

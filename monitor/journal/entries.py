@@ -151,6 +151,11 @@ class Result:
     table: str = ""  # a digest of the laboratory's table, so that the same one never undoes a later correction
     withdrawn: bool = False  # takes the value back; `origin` says why
     spans_min: tuple[tuple[float, float], ...] = ()  # in which a fraction or a pool passed the cell
+    login: str | None = None  # the system's, under which it was entered
+
+    @property
+    def author(self) -> dict[str, Any]:
+        return {"who": self.who, "login": self.login, "verified": self.who == self.login}
 
     @property
     def withdrawal(self) -> str:

@@ -39,13 +39,18 @@ def _was_measured(command: EventEntry) -> bool:
 
 
 def results_since_signing(db: sqlite3.Connection, batch: str) -> bool:
-    """Whether the laboratory's results have changed since the last signature."""
+    """Whether the laboratory's results have changed since the last reviewer read them, or at the latest signed."""
     query = """
-    SELECT kind FROM records WHERE batch = :batch AND kind IN (:result, :event)
-    AND (kind = :result OR json_extract(body, '$.kind') = 'signed') ORDER BY number DESC
+    SELECT kind, json_extract(body, '$.details.results') FROM records WHERE batch = :batch AND kind IN (:result, :event)
+    AND (kind = :result OR json_extract(body, '$.kind') = 'signed') ORDER BY number
     """
-    kinds = [kind for (kind,) in db.execute(query, {"batch": batch, "result": Kind.RESULT, "event": Kind.EVENT})]
-    return Kind.EVENT in kinds and kinds[0] == Kind.RESULT
+    results, reviewed = 0, None
+    for kind, read in db.execute(query, {"batch": batch, "result": Kind.RESULT, "event": Kind.EVENT}):
+        if kind == Kind.RESULT:
+            results += 1
+        else:
+            reviewed = results if read is None else read
+    return reviewed not in (None, results)
 
 
 def between(

@@ -56,7 +56,7 @@ def _has(path: Path, target: str) -> bool:
         return False
 
 
-def import_results(db: sqlite3.Connection, labels: Labels, tolerance_min: float, who: str) -> Imported:
+def import_results(db: sqlite3.Connection, labels: Labels, tolerance_min: float, who: str, login: str) -> Imported:
     """All that has a place goes in at once. An InputError leaves the journal as it was."""
     store.refuse_archive(db)
     places, lost = place_rows(db, labels, tolerance_min)
@@ -84,7 +84,7 @@ def import_results(db: sqlite3.Connection, labels: Labels, tolerance_min: float,
         batch, sample = place.batch.name, place.sample.name
         if not place.named and (known := names.get(place.record or 0)) and (batch, known) not in claimed:
             sample = known  # the same sample as before, though it was then called something else
-        for result in _results(labels, place, models.get(place.batch.model or ""), sample, who, digest):
+        for result in _results(labels, place, models.get(place.batch.model or ""), sample, who, login, digest):
             old = standing.get((batch, sample, result.target))
             if old and (repeated or _gist(old) == _gist(result)):
                 unchanged += 1
@@ -100,7 +100,9 @@ def import_results(db: sqlite3.Connection, labels: Labels, tolerance_min: float,
     return Imported(len(records) - len(corrections), corrections, unchanged, unplaced, notes, agreements)
 
 
-def withdraw_sample(db: sqlite3.Connection, name: str, sample: str, reason: str, who: str) -> Agreement | None:
+def withdraw_sample(
+    db: sqlite3.Connection, name: str, sample: str, reason: str, who: str, login: str
+) -> Agreement | None:
     """Take back a sample's results, as for one that was put at the wrong time or batch."""
     batch = queries.find(db, name).batch
     standing = queries.current_results(db, batch.name)
@@ -108,7 +110,7 @@ def withdraw_sample(db: sqlite3.Connection, name: str, sample: str, reason: str,
     if not taken:
         others = ", ".join(dict.fromkeys(result.sample for result in standing)) or "none"
         raise InputError(f"batch {batch.name} has no result for sample {sample}; it has results for {others}")
-    entries = [replace(result, withdrawn=True, origin=f"withdrawn: {reason}", who=who) for result in taken]
+    entries = [replace(result, withdrawn=True, origin=f"withdrawn: {reason}", who=who, login=login) for result in taken]
     store.append(db, [store.Record(time.time(), batch.name, store.Kind.RESULT, encode(entry)) for entry in entries])
     return record_agreement(db, queries.model(db, batch.model)) if batch.model else None
 
@@ -122,7 +124,9 @@ def notes_on_late_records(db: sqlite3.Connection, batches: Sequence[str]) -> lis
     ]
 
 
-def _results(labels: Labels, place: Place, model: Model | None, sample: str, who: str, digest: str) -> Iterator[Result]:
+def _results(
+    labels: Labels, place: Place, model: Model | None, sample: str, who: str, login: str, digest: str
+) -> Iterator[Result]:
     units = {target.name: target.unit for target in (model.targets if model else ())}
     for target, values in labels.references.items():
         if not isnan(values[place.row]):
@@ -135,6 +139,7 @@ def _results(labels: Labels, place: Place, model: Model | None, sample: str, who
                 predicted=place.read[target][0],
                 origin=f"{Path(labels.origin).name} {labels.places[place.row]}",
                 who=who,
+                login=login,
                 scan=place.record,
                 trusted=place.read[target][1],
                 table=digest,

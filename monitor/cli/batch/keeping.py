@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from models.errors import counted, listed
-from monitor.cli.batch.opening import BatchName, JournalFile, Who, journal
+from monitor.cli.batch.opening import BatchName, JournalFile, journal
 from monitor.cli.console import note, progress
 from monitor.cli.options import DAY_FORMATS, DEFAULT_SETTINGS, login_name
 from monitor.journal import store
@@ -67,13 +67,12 @@ def archive(
         typer.Option(formats=[*DAY_FORMATS, "%Y-%m-%d %H:%M"], metavar="DATE", help="All that ended before this day."),
     ] = None,
     config: JournalFile = DEFAULT_SETTINGS,
-    who: Who = None,
 ) -> None:
     """Move finished batches' scans to a file that opens like a journal. If it is cut short, run it again."""
     from monitor.api.archive import archive_batches
 
     with journal(config) as db, progress() as advance:
-        done = archive_batches(db, names or (), before, output, who or login_name(), advance)
+        done = archive_batches(db, names or (), before, output, login_name(), advance)
         journal_mb = store.file_of(db).stat().st_size / 1e6
     note(*done.notes)
     if done.archive is None:

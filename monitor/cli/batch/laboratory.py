@@ -45,7 +45,9 @@ def import_table(
 
     with journal(config, archives=archives) as db:
         labels = read_results(db, table, target or (), batch)
-        done = import_results(db, labels, TOLERANCE_MIN if tolerance is None else tolerance, who or login_name())
+        done = import_results(
+            db, labels, TOLERANCE_MIN if tolerance is None else tolerance, who or login_name(), login_name()
+        )
     note(*done.notes)
     print(
         f"values: {done.new} new, {len(done.corrections)} corrected, {done.unchanged} unchanged; "
@@ -68,7 +70,7 @@ def withdraw(
     from monitor.lab.importing import notes_on_late_records, withdraw_sample
 
     with journal(config) as db:
-        standing = withdraw_sample(db, name, sample, reason, who or login_name())
+        standing = withdraw_sample(db, name, sample, reason, who or login_name(), login_name())
         note(*notes_on_late_records(db, [name]))
     print(f"withdrawn: {name} {sample}", *([_in_words(standing)] if standing else []), sep="\n")
 

@@ -96,7 +96,10 @@ class Past:
                     parts["samples"] = _part("samples", batch=batch, samples=samples, model=self._model)
                 ended = [found for found in reversed(listed) if found.summary.ended]
                 signed = {found.batch.name: queries.events_of_kind(db, "signed", found.batch.name) for found in ended}
-            parts["batches"] = _part("batches", ended=ended, signed=signed, signs=signs, state=status.state)
+                results = {found.batch.name: len(queries.results(db, found.batch.name)) for found in ended}
+            parts["batches"] = _part(
+                "batches", ended=ended, signed=signed, results=results, signs=signs, state=status.state
+            )
         except InputError:
             parts["batches"] = _part("batches", ended=None)
         return {"parts": parts, "figures": figures}

@@ -112,6 +112,14 @@ def test_a_late_sample_is_told_as_that_but_none_is_awaited_between_batches_or_in
     assert core.alarms == {"sample_overdue"}
 
 
+def test_a_recorded_batch_awaits_no_sample_after_its_stop_is_marked():
+    core = Core(300, source=AT_LINE, mode="record")
+    for action in "start", "mark-start", "mark-stop":
+        core.do(action)
+    core.wait(1800)
+    assert not core.alarms
+
+
 def test_product_that_passes_between_batches_is_an_alarm():
     core = Core()
     core.flow(0, 0, 4, minutes=20)

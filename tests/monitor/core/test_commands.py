@@ -61,7 +61,7 @@ def test_a_batchs_record_says_who_started_and_ended_it_and_its_name_is_used_once
     core.do("start", batch="B1")
     core.do("end")
     assert [event.details["action"] for event in core.events("command", "B1")] == ["start", "end"]
-    assert core.refusal("start", batch="B1") == "name_taken"
+    assert {core.refusal("start", batch=name) for name in ("B1", "b1", "B 1")} == {"name_taken"}
 
 
 def test_grab_samples_are_numbered_unless_they_are_named():
@@ -81,6 +81,18 @@ def test_a_failed_check_standard_refuses_a_start_until_it_is_mended():
     assert (core.alarms, core.state.health) == (set(), Health.GOOD)
     core.do("start")
     assert not core.events("overridden")
+
+
+def test_a_check_that_fails_after_the_start_holds_the_batch_until_it_is_overridden():
+    core = Core()
+    core.do("start")
+    check_standard(core, passes=False)
+    core.flow(0, 0.5, 2, 4, 6)
+    assert not core.state.decision.collect
+    assert core.refusal("vouch") == "needs_override"
+    core.do("vouch", reason="the standard is out of date")
+    core.flow(7, 8)
+    assert core.state.decision.collect
 
 
 def test_a_check_that_could_not_be_made_mends_nothing():

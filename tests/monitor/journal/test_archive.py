@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from monitor.cli.options import login_name
 from monitor.journal import archives, queries, store
 from monitor.journal.entries import EventEntry, encode
 from monitor.journal.store import Kind, Record, append, opened
@@ -27,14 +28,14 @@ def event(batch, text):
 def test_only_the_scans_leave_and_their_room_comes_back(site):
     size, kept, began = site.file.stat().st_size, site.ask(lambda db: db.execute(NOT_SCANS).fetchall()), time.time()
     scans, agreement = site.scans(), site.run("batch", "agreement").stdout
-    assert "archived 2 batches: B1, B2" in site.move("--before", "2031-03-03", "--who", "ann").stdout
+    assert "archived 2 batches: B1, B2" in site.move("--before", "2031-03-03").stdout
 
     assert site.file.stat().st_size < 0.5 * size
     assert site.ask(lambda db: db.execute(NOT_SCANS).fetchall()) == kept
     assert site.scans(site.archive) == scans
     assert site.run("batch", "agreement").stdout == agreement
     (act,) = site.ask(archives.archivings)
-    assert (act.who, act.batches, act.file) == ("ann", ("B1", "B2"), str(site.archive))
+    assert (act.who, act.batches, act.file) == (login_name(), ("B1", "B2"), str(site.archive))
     assert began <= act.time <= time.time()
     listing = json.loads(site.run("batch", "list", "--json").stdout)
     assert [row["archive"] for row in listing] == [str(site.archive), str(site.archive), None]
@@ -214,7 +215,7 @@ def test_the_page_the_names_and_a_restart_outlast_the_last_batch(idle, elucut, t
     assert not running.ask("start", batch="B1").ok
 
 
-@pytest.mark.parametrize(("flow_l_min", "shown"), [(1e4, r" \d{7} "), (1e-8, r" 0\.00000\d+ ")])
+@pytest.mark.parametrize(("flow_l_min", "shown"), [(1e4, r" \d{7} "), (1e-5, r" 0\.00\d ")])
 def test_the_list_has_no_exponents(site, flow_l_min, shown):
     site.service.configure(cut={"start": 1.0, "stop": 1.0, "flow_l_min": flow_l_min})
     site.record("B4", 104, interval_s=300)

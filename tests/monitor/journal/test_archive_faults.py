@@ -219,7 +219,7 @@ def test_forged_claims_are_found(site):
 
 def test_a_swapped_archive_is_found(site, tmp_path):
     whole = site.file.read_bytes()
-    site.run("batch", "archive", "B1", "--who", "bob", "-o", twin := tmp_path / "twin.sqlite")
+    site.run("batch", "archive", "B1", "-o", twin := tmp_path / "twin.sqlite")
     site.file.write_bytes(whole)
     site.move("B1")
     assert "not an archive of this journal" in failure(site.file, "--archive", twin)

@@ -45,8 +45,23 @@ class Journal:
         self.folder, self.service, self._days = folder, Service(folder, optics=IN_LINE, source=FLOW_CELL), 0
         self.service.configure(mode="record")
 
-    def record(self, name, seed=101, marks=(), *, table=None, ids=(), dark_min=(), interval_s=60, **simulation):
-        """`marks` maps minutes to ids; `ids` names the scans. Gives the HPLC value at each minute."""
+    def record(
+        self,
+        name,
+        seed=101,
+        marks=(),
+        *,
+        table=None,
+        ids=(),
+        dark_min=(),
+        interval_s=60,
+        repeats_ids=False,
+        **simulation,
+    ):
+        """`marks` maps minutes to ids; `ids` names the scans. Gives the HPLC value at each minute.
+
+        With `repeats_ids` an id is accepted twice, as journals of format 1 may have it.
+        """
         table = table or simulate_batch(seed, interval_s, **simulation)
         settings, marks = load_settings(self.service.config), dict(marks)
         settings.state_dir.mkdir(exist_ok=True)
@@ -78,6 +93,8 @@ class Journal:
             give(read_scan(model, Scan(state.now_s, spectrum, sample=ids[row] if ids else None), state.previous))
             if minute in marks:
                 order("sample", sample=marks[minute])
+                if repeats_ids:
+                    state = state.but(grab_samples=frozenset())
         order("end")
         assert writer.wait(recorder.commit(state, SteadyClock().moment(), {}), 60)
         writer.close(60)

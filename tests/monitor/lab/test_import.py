@@ -61,7 +61,7 @@ def test_a_clock_noted_to_the_minute_takes_the_second_from_the_mark(journal):
 
 
 def test_rows_with_no_partner_are_named_and_the_rest_go_in(journal):
-    journal.record("B1", marks=MARKS | {90: "twice", 95: "twice"})
+    journal.record("B1", marks=MARKS | {90: "twice", 95: "twice"}, repeats_ids=True)
     rows = "B1,G-1,,1\nB1,G-9,,2\nB7,G-2,,3\nB1,,900,4\nB1,twice,,5\n"
     said = journal.take(f"batch,sample,time_min,salviol_b\n{rows}").stdout
     assert placed(journal, "B1") == [("G-1", 60, 1)]

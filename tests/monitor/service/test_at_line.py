@@ -149,7 +149,7 @@ def test_a_backlog_flashes_no_collect_on_the_broker(bench, broker_port, subscrib
     minutes, killed_s = range(50, 130, 5), time.time()
     until(lambda: time.time() - killed_s > 0.2 * len(minutes) + 0.2, "the time in which these were drawn")
     for number, minute in enumerate(minutes):
-        plant.save(f"S{minute}", minute, age_s=0.2 * (len(minutes) - number))
+        plant.save(f"S{minute}", minute, age_s=time.time() - killed_s - 0.2 * (number + 1))
     plant.service.start()
     listener.wait("decision", state="finished")
     assert not listener.heard("decision", collect=True) and not listener.heard("event", kind="start")

@@ -1,7 +1,5 @@
 """What a client reads, while all is well and when the loop, the server or the service fails."""
 
-import os
-import signal
 import socket
 
 import psutil
@@ -17,16 +15,6 @@ from tests.monitor.outputs.opcua.stock import node
 from tests.plant import until
 
 PLAYBACK = {"driver": "simulator", "speed": 3000, "batches": 1000}
-# A signal's handler runs in the main thread, which is the loop. Every other thread lives on.
-STALL = """
-import signal, time
-def stall(*_):
-    while not thawed:
-        time.sleep(0.01)
-thawed = []
-signal.signal(signal.SIGUSR1, stall)
-signal.signal(signal.SIGUSR2, lambda *_: thawed.append(True))
-"""
 
 
 def server_of(service):
@@ -42,10 +30,8 @@ def has_ended(process):
 
 
 @pytest.fixture
-def collecting(idle, tmp_path, monkeypatch):
+def collecting(idle):
     """By force, which needs no scans."""
-    (tmp_path / "sitecustomize.py").write_text(STALL)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     service = idle(opcua={"port": free_port()}).start()
     service.do("start")
     service.do("force-collect", reason="a test")
@@ -85,13 +71,11 @@ def test_a_stalled_loop_is_bad_and_never_collect_until_it_turns_again(collecting
     client.hears("collect", True)
     coarse.hears("concentration", -1)
 
-    collecting.process.send_signal(signal.SIGUSR1)
-    client.hears("collect", False, "BadNoCommunication")
-    coarse.hears("concentration", -1, "BadNoCommunication")
-    assert {data["status"] for data in client.read(*OUTPUTS).values()} == {"BadNoCommunication"}
-    client.wait(collect=False, valid=False, health=4, state=0, state_text="offline", reason=53, next_cut_s=-1)
-
-    collecting.process.send_signal(signal.SIGUSR2)
+    with collecting.frozen_loop():
+        client.hears("collect", False, "BadNoCommunication")
+        coarse.hears("concentration", -1, "BadNoCommunication")
+        assert {data["status"] for data in client.read(*OUTPUTS).values()} == {"BadNoCommunication"}
+        client.wait(collect=False, valid=False, health=4, state=0, state_text="offline", reason=53, next_cut_s=-1)
     client.hears("collect", True)
 
 

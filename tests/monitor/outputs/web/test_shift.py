@@ -32,6 +32,11 @@ def blind(signed):
     return signed(source=source, cut={"start": 1, "stop": 1, "grace_s": 1}).start()
 
 
+def lose_the_reply(route):
+    route.fetch()
+    route.abort()
+
+
 def grab_samples(service):
     with store.opened(service.state_dir) as db:
         return [event.details["sample"] for event in queries.events_of_kind(db, "sample")]
@@ -57,19 +62,15 @@ def test_the_same_button_on_two_tablets_acts_once_and_paused_shows_on_a_suspende
 def test_a_lost_reply_marks_one_vial_and_a_double_tap_leaves_its_label_on_show(browser, signed):
     service = signed().start()
     page = browser.open(service.url)
-
-    def lose_the_reply(route):
-        route.fetch()
-        route.abort()
-
     page.route("**/command*", lose_the_reply, times=1)
     assert "No answer" in press(page, "Grab sample")
     expect(page.locator("#samples")).to_contain_text("S101-01")
+    browser.open(service.url)
     fill(page, "Grab sample")
     place = page.locator("#send").bounding_box()
     for _ in range(2):
         page.mouse.click(place["x"] + 20, place["y"] + 20)
-        expect(page.locator("output")).to_have_text("✓ Done: label the sample S101-01")
+        expect(page.locator("output")).to_contain_text("already done when you first sent it: label the sample S101-01")
     expect(page.locator("dialog")).to_be_visible()
     page.click("#close")
     expect(page.locator("#last-answer")).to_contain_text("label the sample S101-01")
@@ -78,6 +79,45 @@ def test_a_lost_reply_marks_one_vial_and_a_double_tap_leaves_its_label_on_show(b
     button(page, "Grab sample").click()
     assert page.input_value("[name=who]") == ""
     allow_failed_requests(browser)
+
+
+def test_after_a_lost_reply_the_same_button_later_gives_a_new_command(browser, at_line):
+    service = at_line().service
+    service.do("start")
+    page = browser.open(service.url)
+    page.route("**/command*", lose_the_reply, times=1)
+    assert "No answer" in press(page, "Pause")
+    service.do("unpause")
+    assert "✓ Done" in press(page, "Pause")
+    expect(page.locator("#banner")).to_contain_text("Paused")
+    allow_failed_requests(browser)
+
+
+def test_a_signature_does_not_cover_results_that_came_after_the_record_was_opened(elucut, browser, at_line, tmp_path):
+    bench = at_line(mode="shadow")
+    service = bench.service
+    service.do("start", batch="B1")
+    bench.scan("S80", 80)
+    service.do("mark-start")
+    page = browser.open(service.url)
+    expect(button(page, "End batch")).to_have_attribute("data-advice", re.compile("stop is not marked"))
+    service.do("end")
+    with page.expect_popup():
+        page.locator("#batches a").click()
+    (tmp_path / "hplc.csv").write_text("batch,sample,salviol_b\nB1,S80,5\n")
+    elucut("batch", "import", tmp_path / "hplc.csv", "--config", service.config, "--who", "sue")
+    expect(page.locator("#batches button")).to_have_attribute("data-results", "1")
+
+    def record_after_signing():
+        assert "✓ Done" in press(page, "Sign")
+        elucut("batch", "report", "B1", "--config", service.config, "-o", tmp_path / "record.html")
+        return (tmp_path / "record.html").read_text()
+
+    record = record_after_signing()
+    assert "have changed since the record was signed" in record
+    assert re.search(r"sue \(login \w+\) \(name not verified\)", record)
+    assert "but its stop was not" in record
+    assert "have changed since the record was signed" not in record_after_signing()
 
 
 def test_redraws_keep_the_keyboards_focus_and_a_slow_press(browser, blind):
@@ -139,6 +179,7 @@ def test_each_sample_is_listed_with_its_fate_and_the_last_result_outlives_a_rest
     bench.save("vial", 52)
     until(lambda: "misnamed_file" in service.alarms())
     value = bench.scan("S55", 52)["reading"]["value"]
+    until(lambda: "S55.csv" in (service.state_dir / "folder.json").read_text(), "the file to count as delivered")
     service.kill()
     assert service.start().status()["reading"]["value"] == value
 
