@@ -12,7 +12,10 @@ _CLOCK = r"(?:[上下]午 ?)?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)? ?(?:Z|
 TIME_STAMP = re.compile(rf"(?:{_DATE}[\sT,]+)?{_CLOCK}", re.IGNORECASE)
 
 _THEN = r"\s*[\t:：=,;][\s:：=,;]*"
-_SAMPLE = re.compile(rf"\W*(sample ?(name|id)?|injection( name)?|样品(名称?|编号)?){_THEN}(?P<value>[^\t]+)", re.I)
+_SAMPLE = re.compile(
+    rf"\W*(sample ?(name|id)?|injection( name)?|title|样品(名称?|编号)?){_THEN}(?P<value>[^\t]+)", re.I
+)
+_UVPROBE_TITLE = re.compile(r'"?(?P<value>.+) - RawData"?')
 _WHEN = re.compile(
     r"\W*(date|time|date\W*time|timestamp|(collection|acquisition) (date|time)|(测[量定试])?(日期|时间))"
     rf"{_THEN}(?P<value>.*\d.*)",
@@ -47,7 +50,7 @@ def stated_sample(lines: Sequence[str]) -> str:
         if not re.search(f"[\t:]|^{_DATE}$", title)
         and (TIME_STAMP.fullmatch(below) or below.startswith("Collection Time"))
     )
-    return next(_values(_SAMPLE, lines), "") or next(titles, "")
+    return next(_values(_SAMPLE, lines), "") or next(_values(_UVPROBE_TITLE, lines), "") or next(titles, "")
 
 
 def stated_time(lines: Sequence[str]) -> str:

@@ -20,8 +20,8 @@ _ID = "(id|no|nr|number|name|code)?"
 _ROLES = {
     Role.BATCH: f"(batch|lot|run|charge){_ID}|(生产)?批(号|次|次号|次编号)?",
     Role.SAMPLE: (
-        f"(sample|probe|fraction|file){_ID}|injectionname|id"
-        "|(样品|样本|试样|流分|馏分)(号|编号|名|名称|id)?|编号|管号|文件名"
+        f"(sample|probe|fraction|file){_ID}|inj(ection)?name|id"
+        "|(样品|样本|试样|流分|馏分)(号|编号|名|名称|id)?|编号|管号|文件名|进样名称?"
     ),
     Role.TIME: (
         "(sampl(e|ing)|draw|collection|elution|elapsed|run|process|clock|date|dateand)?time(stamp|point|ofday)?"
