@@ -55,11 +55,12 @@ class Spectrum:
 
 @dataclass(frozen=True, eq=False)
 class SpectraTable(Rows):
-    PER_ROW = (*Rows.PER_ROW, "absorbance")
+    PER_ROW = (*Rows.PER_ROW, "absorbance", "files")
 
     axis: Floats
     absorbance: Floats
     batch_is_file_name: bool = field(default=False, kw_only=True)  # so another table may know better
+    files: Mapping[str, tuple[str, ...]] = field(default_factory=dict, kw_only=True)  # names of single exports
     fractions: Rows | None = field(default=None, kw_only=True)  # results that belong to no one row
 
     def __len__(self) -> int:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from drivers.files.lab.export_names import STATED_SAMPLE, with_file_names
 from drivers.files.lab.identifying import identify, with_results
 from drivers.files.lab.results import all_results, find_results, target_name
 from drivers.files.lab.times import minutes_into_batch, read_times
@@ -29,7 +30,6 @@ from models.rows import Rows
 from models.spectrum import Floats, Quantity, SpectraTable
 
 _GUID = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}}?", re.IGNORECASE)
-STATED_SAMPLE = "name in file"  # the header, among a table's identifiers, of what exports call their samples
 
 
 def read_spectra(
@@ -56,7 +56,9 @@ def read_spectra(
     if every_point and len({part.path for part in parts}) == 1:
         points = np.unique(np.concatenate([part.table.axis for part in parts]))
         axis = points if len(points) <= MAX_COLUMNS else axis
-    return _with_minutes(join(parts, notes, axis), parts)
+    return with_file_names(
+        _with_minutes(join(parts, notes, axis), parts), [(part.path, len(part.table)) for part in parts]
+    )
 
 
 def natural_order(name: str) -> list[int | str]:
