@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from drivers.files.lab.peaks import column_of_peak, is_amount, is_response
 from drivers.files.text.cells import Column, NotFoundError, is_missing, is_number
-from drivers.files.text.headers import UNIT, Role, likeness, name_and_unit, replicate_number, role, squashed
-from models.errors import InputError
+from drivers.files.text.headers import UNIT, likeness, name_and_unit, replicate_number, role, squashed
+from models.errors import InputError, listed
 from models.names import tidy
 from models.spectrum import Floats
 
@@ -19,7 +20,7 @@ _ABSENT = re.compile(
 _RESULT = re.compile(
     rf"(?P<bound>[<≤>≥]?)=?\s*(?P<number>[\d.,+-][\d.,+eE' -]*?)\s*(± ?[\d.,]+ ?)?(?P<unit>{UNIT})?", re.I
 )
-_AMOUNT = re.compile("amount|conc|concentration|content|result|含量|浓度|结果")
+_MOST_SPREAD = 0.25  # of all results together: a few slips stay under this, and different compounds do not
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,18 @@ class ResultColumn:
 def target_name(target: str) -> str:
     """A target is asked for as NAME, or as NAME=COLUMN where the file calls it something else."""
     return target.partition("=")[0].strip()
+
+
+def wanted_column(target: str) -> str:
+    return target.partition("=")[2].strip() or target_name(target)
+
+
+def as_asked(names: Sequence[str], targets: Sequence[str]) -> list[str]:
+    """A model's targets, each as NAME=COLUMN where the user has said what the laboratory calls it."""
+    asked = {target_name(target): target for target in targets}
+    if unknown := [name for name in asked if name not in names]:
+        raise InputError(f'--target names {unknown[0]}, but the model has {listed(names)}. Write "{names[0]}=COLUMN".')
+    return [asked.get(name, name) for name in names]
 
 
 def unit_key(unit: str) -> str:
@@ -81,24 +94,58 @@ def all_results(columns: Sequence[Column]) -> dict[str, ResultColumn]:
 
 def find_results(origin: str, columns: Sequence[Column], target: str) -> ResultColumn:
     """A target's value in each row: from its column, its replicate columns, or its rows of a peak table."""
-    name = target_name(target)
-    wanted = target.partition("=")[2].strip() or name
+    name, wanted = target_name(target), wanted_column(target)
     columns = [_with_units(column, following) for column, following in pairwise([*columns, None]) if column]
+    if of_peak := column_of_peak(name, wanted, columns):
+        return _of_peak(name, wanted, *of_peak)
     candidates = [column for column in columns if column.header == wanted or not role(column.header)]
-    chosen = _in_rows_of_peak(name, columns, _most_alike(wanted, candidates))
+    chosen = _most_alike(wanted, candidates)
     if not chosen:
         raise _not_found(origin, name, wanted, [column.header for column in candidates if holds_results(column)])
     results = [read_results(column) for column in chosen]
-    numbers = {replicate_number(column.header) for column in chosen} - {None}
-    replicates = len(numbers) == len(chosen) or len({column.header for column in chosen}) == 1
-    if not replicates or len({unit_key(one.unit) for one in results}) > 1:
-        headers = " and ".join(f'"{column.header}"' for column in chosen)
-        raise InputError(f'{origin}: {headers} could each be {name}. Choose with --target "{name}=COLUMN".')
+    if len(chosen) > 1:
+        _insist_on_replicates(name, chosen, results)
     notes = [note for one in results for note in one.notes]
     if likeness(wanted, chosen[0].header) < 2 or len(chosen) > 1:
         notes.append(f"{origin}: {name} is read from " + " and ".join(f'"{column.header}"' for column in chosen))
     unit = results[0].unit or name_and_unit(wanted)[1]
     return ResultColumn(mean_of_known(np.array([one.values for one in results])), unit, tuple(notes))
+
+
+def _of_peak(name: str, wanted: str, column: Column, peak: str) -> ResultColumn:
+    results = read_results(column)
+    notes = [*results.notes, f'{column.origin}: {name} is read from "{column.header}" of the peak "{peak}"']
+    if absent := sum(bool(cell) and is_missing(cell) for cell in column.cells):
+        notes.append(f"{column.origin}: {absent} injections have no amount of {peak}, and give no result")
+    asked_unit = name_and_unit(wanted)[1]
+    unit = results.unit or (asked_unit if re.fullmatch(UNIT, asked_unit, re.IGNORECASE) else "")
+    return ResultColumn(results.values, unit, tuple(notes))
+
+
+def _insist_on_replicates(name: str, columns: Sequence[Column], results: Sequence[ResultColumn]) -> None:
+    """Columns are averaged only if their headers and their values both show them to be of one compound."""
+    origin, first = columns[0].origin, columns[0].header
+    are_same = len({column.header for column in columns}) == 1
+    if are_same and (is_amount(first) or is_response(first) or not likeness(name, first)):
+        raise InputError(
+            f'{origin} has {len(columns)} columns "{first}" that do not say which compound each is for. '
+            f'Write the name of the compound over each, such as "{name}".'
+        )
+    are_numbered = len({replicate_number(column.header) for column in columns} - {None}) == len(columns)
+    headers = " and ".join(f'"{column.header}"' for column in columns)
+    if not (are_same or are_numbered) or len({unit_key(one.unit) for one in results}) > 1:
+        raise InputError(f'{origin}: {headers} could each be {name}. Choose with --target "{name}=COLUMN".')
+    values = np.array([one.values for one in results])
+    if differ_widely(np.fmin.reduce(values), np.fmax.reduce(values)):
+        raise InputError(
+            f"{origin}: {headers} differ too much to be replicates of {name}. "
+            f'Give each a header of its own, and choose one with --target "{name}=COLUMN".'
+        )
+
+
+def differ_widely(lowest: Floats, highest: Floats) -> bool:
+    """Given the extremes of each sample's supposed replicates."""
+    return bool(np.nansum(highest - lowest) > _MOST_SPREAD * np.nansum(np.abs(highest)))
 
 
 def mean_of_known(values: Floats) -> Floats:
@@ -122,29 +169,6 @@ def _with_units(column: Column, following: Column | None) -> Column:
     return column.with_cells(both if _parts(tidy(both))[2] else cell for cell, both in typed)
 
 
-def _in_rows_of_peak(name: str, columns: Sequence[Column], chosen: list[Column]) -> list[Column]:
-    """In a table with a row for each peak, the amounts of this one alone."""
-    peaks = next((column for column in columns if role(column.header) is Role.PEAK), None)
-    if peaks is None:
-        return chosen
-    if any(mine := [likeness(name, cell) > 0 for cell in peaks.cells]):
-        return [
-            column.with_cells(cell if keep else "" for cell, keep in zip(column.cells, mine, strict=True))
-            for column in chosen or filter(_is_amount, columns)
-        ]
-    has_samples = any(role(column.header) is Role.SAMPLE for column in columns)  # otherwise "Name" is the sample's
-    if has_samples and chosen and _is_amount(chosen[0]) and len(set(peaks.cells)) > 1:
-        named = ", ".join(list(dict.fromkeys(peaks.cells))[:12])
-        raise InputError(
-            f'{peaks.origin}: none of the peaks ({named}) is {name}. Use --target "PEAK={chosen[0].header}".'
-        )
-    return chosen
-
-
-def _is_amount(column: Column) -> bool:
-    return bool(_AMOUNT.fullmatch(squashed(name_and_unit(column.header)[0])))
-
-
 def _most_alike(wanted: str, columns: Sequence[Column]) -> list[Column]:
     scores = [likeness(wanted, column.header) for column in columns]
     best = max(scores, default=0)
@@ -153,11 +177,11 @@ def _most_alike(wanted: str, columns: Sequence[Column]) -> list[Column]:
 
 
 def _not_found(origin: str, name: str, wanted: str, headers: Sequence[str]) -> NotFoundError:
-    listed = ", ".join(f'"{header}"' for header in headers[:12])
+    quoted = listed(f'"{header}"' for header in headers)
     if len(headers) == 1:
-        remedy = f'Its only column of results is {listed}; if that is it, use --target "{name}={headers[0]}".'
+        remedy = f'Its only column of results is {quoted}; if that is it, use --target "{name}={headers[0]}".'
     elif headers:
-        remedy = f'It has {listed}. Name one with --target COLUMN or --target "{name}=COLUMN".'
+        remedy = f'It has {quoted}. Name one with --target COLUMN or --target "{name}=COLUMN".'
     else:
         remedy = "It holds no results; give the laboratory's table with --labels."
     return NotFoundError(f"{origin} has no column for {wanted}. {remedy}")
