@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from drivers.files import TOLERANCE_MIN, read_spectra, read_study
-from drivers.files.lab.results import join_units
+from drivers.files.lab.results import as_asked, join_units
 from drivers.files.text.cells import NotFoundError
 from models.errors import InputError
 from models.inference.model import Model
@@ -22,22 +22,25 @@ class Adapted:
     notes: Sequence[str]
 
 
-def adapt_model(old: Model, inputs: Inputs, options: Options, tolerance_min: float = TOLERANCE_MIN) -> Adapted:
+def adapt_model(
+    old: Model, inputs: Inputs, options: Options, tolerance_min: float = TOLERANCE_MIN, targets: Sequence[str] = ()
+) -> Adapted:
     """Of a journal's batches, the latest with results serves unless others are chosen."""
     names = [target.name for target in old.targets]
+    asked = as_asked(names, targets)
 
     def read_files(files: list[Path]) -> Study:
-        def read(targets: Sequence[str]) -> Study | NotFoundError:
+        def read(wanted: Sequence[str]) -> Study | NotFoundError:
             try:
-                return read_study(files, inputs.labels, targets, inputs.quantity, tolerance_min)
+                return read_study(files, inputs.labels, wanted, inputs.quantity, tolerance_min)
             except NotFoundError as error:
                 return error
 
-        study = read(names)
-        study = read(names[:1]) if isinstance(study, NotFoundError) and names[1:] else study
+        study = read(asked)
+        study = read(asked[:1]) if isinstance(study, NotFoundError) and asked[1:] else study
         if isinstance(study, Study):
             return study
-        if inputs.labels:
+        if inputs.labels or targets:
             raise study
         scans = read_spectra(files, inputs.quantity)
         return Study(replace(scans.take([]), references={}), scans)

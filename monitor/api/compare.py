@@ -33,7 +33,12 @@ class ModelsCompared:
 
 
 def compare(
-    old: str, new: str, inputs: Inputs, rules: CutRules | None, rulings: Rulings = NO_RULINGS
+    old: str,
+    new: str,
+    inputs: Inputs,
+    rules: CutRules | None,
+    rulings: Rulings = NO_RULINGS,
+    targets: Sequence[str] = (),
 ) -> ModelsCompared:
     models = [find_model(name, inputs.journal) for name in (old, new)]
     for model in models:
@@ -47,7 +52,7 @@ def compare(
         notes += (
             [] if rules else [f"Cuts are judged at {level:g}, and not shown: give --start and --stop, or --config."]
         )
-        for table, script in timed_tables(models[0], inputs, rulings):
+        for table, script in timed_tables(models[0], inputs, rulings, targets):
             notes += table.notes
             for rows in table.batch_rows().values():
                 scans = in_order(table, rows, script)

@@ -1,6 +1,6 @@
 """Where a model would have cut recorded batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.files import read_labels, read_spectra
-from drivers.files.lab.results import join_units
-from drivers.files.spectra.labelled import with_labels
+from drivers.files.lab.naming import knows_name
+from drivers.files.lab.repeats import samples_only
+from drivers.files.lab.results import as_asked, join_units, wanted_column
+from drivers.files.spectra.labelled import timed_only, with_labels
 from drivers.files.text.headers import likeness
 from drivers.parallel import spread
 from drivers.sources.replay import checked_times_min
@@ -43,8 +45,14 @@ class Replayed:
 
 
 def replay(
-    model: Model, inputs: Inputs, rules: CutRules, rulings: Rulings = NO_RULINGS, keep_runs: bool = False
+    model: Model,
+    inputs: Inputs,
+    rules: CutRules,
+    rulings: Rulings = NO_RULINGS,
+    keep_runs: bool = False,
+    targets: Sequence[str] = (),
 ) -> Replayed:
+    """`targets` say, as NAME=COLUMN or NAME=PEAK, what the laboratory calls those of the model."""
     rules = rules.for_targets([target.name for target in model.targets])
 
     def play(
@@ -63,7 +71,7 @@ def replay(
     played = []
     with taking_notes() as notes:
         notes += [f"The service would refuse the model, as {model.unfit_to_cut}."] if model.unfit_to_cut else []
-        for table, script in timed_tables(model, inputs, rulings):
+        for table, script in timed_tables(model, inputs, rulings, targets):
             notes += table.notes
             batches = list(table.batch_rows().values())
             played += spread(partial(play, table, script), batches, worthwhile=len(table) > MANY_SCANS)
@@ -73,9 +81,12 @@ def replay(
     return Replayed(rules, [result for result, *_ in played], verdict, cuts, seen, notes)
 
 
-def timed_tables(model: Model, inputs: Inputs, rulings: Rulings) -> Iterator[tuple[SpectraTable, Script | None]]:
+def timed_tables(
+    model: Model, inputs: Inputs, rulings: Rulings, targets: Sequence[str] = ()
+) -> Iterator[tuple[SpectraTable, Script | None]]:
     found: set[str] = set()
-    for table, script in inputs.each_table(lambda files: load_batches(model, files, inputs.labels, inputs.quantity)):
+    load = partial(load_batches, model, labels=inputs.labels, quantity=inputs.quantity, targets=targets)
+    for table, script in inputs.each_table(load):
         found |= rulings.found_in(table) | (rulings.found_in(table.fractions) if table.fractions else set())
         yield table, script
     rulings.insist_on(found)
@@ -92,24 +103,46 @@ def cut_rules(start: float | None, stop: float | None, config: Path | None) -> C
     return CutRules(start, stop)
 
 
-def load_batches(model: Model, spectra: list[Path], labels: Path | None, quantity: Quantity | None) -> SpectraTable:
+def load_batches(
+    model: Model, spectra: list[Path], labels: Path | None, quantity: Quantity | None, targets: Sequence[str] = ()
+) -> SpectraTable:
     """Timed spectra, with each of the laboratory's results on the scan nearest to it."""
-    table, origin = read_spectra(spectra, quantity, axis=model.axis), ", ".join(map(str, spectra[:3]))
-    checked_times_min(table, origin)
-    product = model.targets[0].name
-    if not labels:
-        best = {name: max(table.references, key=partial(likeness, name), default="") for name in (product, SOLIDS)}
-        headers = {name: header for name, header in best.items() if likeness(name, header)}
-        return replace(
-            table,
-            references={name: table.references[header] for name, header in headers.items()},
-            units={name: table.units[header] for name, header in headers.items() if header in table.units},
+    table = samples_only(read_spectra(spectra, quantity, axis=model.axis))
+    product, *_ = names = [target.name for target in model.targets]
+    asked = dict(zip([*names, SOLIDS], as_asked([*names, SOLIDS], targets), strict=True))
+    wanted = {name: asked[name] for name in (product, SOLIDS)}
+    table = timed_only(_with_results_of(labels, table, wanted) if labels else _with_own_results(table, wanted))
+    origin = ", ".join(map(str, spectra[:3]))
+    if table.time_min is None and table.files:
+        raise InputError(
+            f"{origin}: a replay needs the time of each scan. Put it in the file names, as in S07_1435.txt, "
+            'or give --labels a table with the columns "sample" and "time_min".'
         )
+    checked_times_min(table, origin)
+    return table
 
+
+def _with_own_results(table: SpectraTable, targets: Mapping[str, str]) -> SpectraTable:
+    headers = {}
+    for name, target in targets.items():
+        alike = partial(likeness, wanted_column(target))
+        if alike(header := max(table.references, key=alike, default="")):
+            headers[name] = header
+        elif target != name:
+            raise InputError(f"the spectra have no column {wanted_column(target)}: give its table with --labels")
+    return replace(
+        table,
+        references={name: table.references[header] for name, header in headers.items()},
+        units={name: table.units[header] for name, header in headers.items() if header in table.units},
+    )
+
+
+def _with_results_of(labels: Path, table: SpectraTable, targets: Mapping[str, str]) -> SpectraTable:
+    read, asked = partial(read_labels, labels, is_known=knows_name(table)), list(targets.values())
     try:
-        results = read_labels(labels, [product, SOLIDS])
+        results = read(asked)
     except InputError as error:
-        results = read_labels(labels, [product])
+        results = read(asked[:1])
         results = replace(results, notes=(*results.notes, f"No purity by HPLC: {error}"))
     return with_labels(table, results)
 

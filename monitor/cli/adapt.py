@@ -22,6 +22,7 @@ from monitor.cli.options import (
     Keep,
     LastBatches,
     SpectraQuantity,
+    TargetColumns,
     Tolerance,
 )
 
@@ -31,6 +32,7 @@ def command(
     spectra: Annotated[list[Path], Argument(help="The bridging batch: tables, exports or folders, or a journal.")],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     labels: Annotated[Path | None, Option(help="The laboratory's table, with about five results.")] = None,
+    target: TargetColumns = None,
     report: Annotated[Path | None, Option(help="Also write an HTML report.")] = None,
     instrument: Instrument = None,
     quantity: SpectraQuantity = None,
@@ -48,7 +50,7 @@ def command(
         instrument=instrument,
         sources=tuple(path.name for path in (*spectra, labels) if path),
     )
-    done = adapt_model(find_model(model, given.journal), given, options, tolerance)
+    done = adapt_model(find_model(model, given.journal), given, options, tolerance, target or ())
     note(*done.notes)
     save(output, dump_model(done.adaptation.model))
     print(done.adaptation.verdict)

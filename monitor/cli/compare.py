@@ -25,6 +25,7 @@ from monitor.cli.options import (
     SpectraQuantity,
     Start,
     Stop,
+    TargetColumns,
 )
 
 COLUMNS = (
@@ -44,6 +45,7 @@ def command(
     stop: Stop = None,
     config: CutFile = None,
     labels: Annotated[Path | None, Option(help="The laboratory's table for the files.")] = None,
+    target: TargetColumns = None,
     batch: ChosenBatches = None,
     last: LastBatches = None,
     keep: Keep = None,
@@ -57,7 +59,7 @@ def command(
     check_outputs([report] if report else [], [*given.paths, Path(old), Path(new), *filter(None, [config])])
     config = config or given.cut_settings
     rules = None if (start, stop, config) == (None, None, None) else cut_rules(start, stop, config)
-    done = compare(old, new, given, rules, Rulings(keep or (), drop or ()))
+    done = compare(old, new, given, rules, Rulings(keep or (), drop or ()), target or ())
     note(*done.notes)
     sides, preference, compared = done.models, done.preference, done.batches
     if as_json:

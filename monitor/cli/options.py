@@ -24,6 +24,9 @@ CutFile = Annotated[Path | None, Option(help="Take [cut] from this file; --start
 
 SpectraQuantity = Annotated[Quantity | None, Option(help="What the spectra hold, where they do not say.")]
 Tolerance = Annotated[float, Option(min=0, help="Minutes within which a result matches a scan.")]
+TargetColumns = Annotated[
+    list[str] | None, Option("--target", metavar="NAME=COLUMN", help="The laboratory's column or peak for a target.")
+]
 Instrument = Annotated[str | None, Option(help="The spectrometer's serial number, where the spectra do not give it.")]
 Keep = Annotated[list[str] | None, Option(metavar="NAME", help="Use this sample or batch though it is suspect.")]
 Drop = Annotated[list[str] | None, Option(metavar="NAME", help="Leave out the results of this sample or batch.")]

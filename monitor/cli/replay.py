@@ -13,7 +13,17 @@ from models.numerals import mass
 from monitor.api.inputs import sort_inputs
 from monitor.api.replay import cut_rules, replay
 from monitor.cli.console import Form, check_outputs, note, print_table
-from monitor.cli.options import ChosenBatches, CutFile, Drop, Keep, LastBatches, SpectraQuantity, Start, Stop
+from monitor.cli.options import (
+    ChosenBatches,
+    CutFile,
+    Drop,
+    Keep,
+    LastBatches,
+    SpectraQuantity,
+    Start,
+    Stop,
+    TargetColumns,
+)
 from monitor.model_file import load_model
 
 
@@ -44,6 +54,7 @@ def command(
     stop: Stop = None,
     config: CutFile = None,
     labels: Annotated[Path | None, Option(help="The laboratory's table, to score the cuts against.")] = None,
+    target: TargetColumns = None,
     as_json: Annotated[bool, Option("--json", help="Write JSON, with every event, in place of the table.")] = False,
     report: Annotated[Path | None, Option(help="Also write an HTML report that draws each batch.")] = None,
     quantity: SpectraQuantity = None,
@@ -56,7 +67,9 @@ def command(
     given = sort_inputs(spectra, labels, quantity, batch, last)
     rules, loaded = cut_rules(start, stop, config or given.cut_settings), load_model(model)
     check_outputs([report] if report else [], [path for path in (model, *given.paths, config) if path])
-    done = replay(loaded, given, rules, Rulings(keep or (), drop or ()), keep_runs=report is not None)
+    done = replay(
+        loaded, given, rules, Rulings(keep or (), drop or ()), keep_runs=report is not None, targets=target or ()
+    )
     note(*done.notes)
     if as_json:
         print(json.dumps(done.batches, indent=2))

@@ -33,7 +33,7 @@ from monitor.cli.options import (
 def command(
     spectra: Annotated[list[Path], Argument(help="Tables, exports or folders of spectra, or a journal's settings.")],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
-    labels: Annotated[Path | None, Option(help="The laboratory's table, unless the spectra hold the values.")] = None,
+    labels: Annotated[Path | None, Option(help="The laboratory's table, report or folder of reports.")] = None,
     target: Annotated[
         list[str] | None,
         Option(help="What to predict; repeat for more. The first drives the cut. Add total_solids to get purity."),
@@ -63,7 +63,8 @@ def command(
 ) -> None:
     """Build a model from spectra and reference values, and validate it on batches that it did not see.
 
-    The target is salviol_b unless you name another. Write NAME=COLUMN where the file calls it something else.
+    The target is salviol_b unless you name another. Write NAME=COLUMN or NAME=PEAK where the file calls it
+    something else.
     """
     given = sort_inputs(spectra, labels, quantity, batch, last)
     options = Options(

@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from math import isnan
@@ -22,6 +22,7 @@ from monitor.journal import archives, queries, store
 from monitor.journal.entries import Agreement, Result, encode
 from monitor.lab.agreement import record_agreement
 from monitor.lab.placing import Place, place_rows
+from monitor.lab.timeline import named_samples
 
 USUAL_TARGETS = ("salviol_b", SOLIDS)
 ANOTHER_UNIT = 30  # times the calibrated top: no column gives that, but mg/L read as g/L does
@@ -39,19 +40,27 @@ class Imported:
 
 def read_results(db: sqlite3.Connection, path: Path, targets: Sequence[str], batch: str | None) -> Labels:
     """Unless targets are named, whichever the table has of the latest model's, or of the usual two."""
+
+    @cache
+    def ids() -> set[str]:
+        return {key for listed in queries.batches(db) for key in named_samples(db, listed.batch)}
+
+    def is_known(sample: str) -> bool:
+        return id_key(sample) in ids()
+
     if not targets:
         latest = [queries.model(db, digest) for digest in queries.model_digests(db)[-1:]]
         likely = list(dict.fromkeys([*(target.name for model in latest for target in model.targets), *USUAL_TARGETS]))
-        targets = [name for name in likely if _has(path, name)] or likely[:1]
-    labels = read_labels(path, targets)
+        targets = [name for name in likely if _has(path, name, is_known)] or likely[:1]
+    labels = read_labels(path, targets, is_known)
     if batch and labels.batch:
         raise InputError(f"{path} names its batches itself: leave out --batch")
     return replace(labels, batch=(queries.find(db, batch).batch.name,) * len(labels)) if batch else labels
 
 
-def _has(path: Path, target: str) -> bool:
+def _has(path: Path, target: str, is_known: Callable[[str], bool]) -> bool:
     try:
-        return bool(read_labels(path, [target]))
+        return bool(read_labels(path, [target], is_known))
     except NotFoundError:
         return False
 

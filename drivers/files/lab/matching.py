@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from drivers.files.lab.fractions import names_pool
 from drivers.files.lab.labels import Labels, describe
 from drivers.files.lab.times import DAY_S, is_dated, shorter_way_round, time_of_day_s
+from drivers.files.lab.words import numbers_in
 from models.errors import InputError, listed
 from models.names import id_key
 from models.rows import Rows
@@ -64,14 +65,15 @@ def within_fraction(
     return inside if inside.size else nearest_first(times_min, middle_min, duration_min / 2 + tolerance_min)[:1]
 
 
-def _batch_keys(labels: Labels, scans: Rows) -> tuple[Sequence[str], Sequence[str]]:
+def _batch_keys(labels: Rows, scans: Rows) -> tuple[Sequence[str], Sequence[str]]:
     """Batches count only if both sides name them."""
     if labels.batch and scans.batch:
         return [id_key(name) for name in labels.batch], [id_key(name) for name in scans.batch]
     return [""] * len(labels), [""] * len(scans)
 
 
-def _by_sample(labels: Labels, scans: Rows) -> dict[int, tuple[int, ...]]:
+def namesakes(labels: Rows, scans: Rows) -> dict[int, tuple[int, ...]]:
+    """The scans of each row's batch and sample."""
     if not (labels.sample and scans.sample):
         return {}
     label_batch, scan_batch = _batch_keys(labels, scans)
@@ -79,14 +81,18 @@ def _by_sample(labels: Labels, scans: Rows) -> dict[int, tuple[int, ...]]:
     for row, sample in enumerate(scans.sample):
         named.setdefault((scan_batch[row], id_key(sample)), []).append(row)
     keys = {row: (label_batch[row], id_key(sample)) for row, sample in enumerate(labels.sample) if sample}
-    matched = {row: tuple(named[key]) for row, key in keys.items() if key in named}
+    return {row: tuple(named[key]) for row, key in keys.items() if key in named}
+
+
+def _by_sample(labels: Labels, scans: Rows) -> dict[int, tuple[int, ...]]:
+    matched = namesakes(labels, scans)
     claimed = Counter(matched.values())
     for row, found in matched.items():
         if claimed[found] > 1 or (scans.batch and len({scans.batch[scan] for scan in found}) > 1):
-            if _common_minutes(labels, scans):
+            if common_minutes(labels, scans):
                 return {}
             raise InputError(
-                f"{labels.origin}, {labels.row_name(row)}: more than one sample is called {labels.sample[row]}. "
+                f"{labels.origin}, {labels.row_name(row)}: more than one sample has that name. "
                 "Give both files a batch column, or each sample a name of its own."
             )
     return {} if _only_count_rows(labels, scans, matched) else matched
@@ -101,7 +107,7 @@ def _only_count_rows(labels: Labels, scans: Rows, matched: dict[int, tuple[int, 
     return numbered and bool(np.ptp(np.quantile(gaps, [0.25, 0.75])) > TOLERANCE_MIN)
 
 
-def _common_minutes(labels: Labels, scans: Rows) -> tuple[Floats, Floats, bool] | None:
+def common_minutes(labels: Rows, scans: Rows) -> tuple[Floats, Floats, bool] | None:
     """Both sides' times on one scale, and whether that scale is the calendar."""
     if labels.clock_s is not None and scans.clock_s is not None:
         if is_dated(labels.clock_s) and is_dated(scans.clock_s):
@@ -113,7 +119,7 @@ def _common_minutes(labels: Labels, scans: Rows) -> tuple[Floats, Floats, bool] 
 
 
 def _by_time(labels: Labels, scans: Rows, pending: list[int], tolerance_min: float) -> list[Match]:
-    if (common := _common_minutes(labels, scans)) is None:
+    if (common := common_minutes(labels, scans)) is None:
         return []
     label_min, scan_min, on_calendar = common
     is_time_of_day = labels.clock_s is not None and scans.clock_s is not None and not on_calendar
@@ -181,7 +187,7 @@ def _unmatched(labels: Labels, scans: Rows, matched: dict[int, tuple[int, ...]])
         notes.append(f"{labels.origin}: {len(elsewhere)} results are for {absent}, but the spectra are of {given}")
         lost = [row for row in lost if label_batch[row] in present]
     for row in lost[:_LISTED]:
-        likely = _likeliest(labels, scans, row, [scan for scan in free if scan_batch[scan] == label_batch[row]] or free)
+        likely = _likeliest(labels, scans, row, [scan for scan in free if scan_batch[scan] == label_batch[row]])
         hint = "" if likely is None else f"; the likeliest is {describe(scans, likely)}"
         if labels.fraction_min(row):
             hint = " for some or all of its time"
@@ -194,9 +200,9 @@ def _unmatched(labels: Labels, scans: Rows, matched: dict[int, tuple[int, ...]])
 
 
 def _likeliest(labels: Labels, scans: Rows, row: int, candidates: list[int]) -> int | None:
-    """A scan at the very same time, or else one with a similar name, or else the nearest in time."""
+    """A scan at the very same time, or else a similar name with the same numbers, or else the nearest in time."""
     nearest = None
-    if common := _common_minutes(labels, scans):
+    if common := common_minutes(labels, scans):
         label_min, scan_min, _ = common
         gaps = np.abs(scan_min[candidates] - label_min[row])
         nearest = None if np.isnan(gaps).all() else candidates[np.nanargmin(gaps)]
@@ -204,5 +210,10 @@ def _likeliest(labels: Labels, scans: Rows, row: int, candidates: list[int]) -> 
             return nearest
     if not (labels.sample and scans.sample):
         return nearest
-    names = {id_key(scans.sample[scan]): scan for scan in candidates[:2000]}
-    return next((names[name] for name in get_close_matches(id_key(labels.sample[row]), names, 1)), nearest)
+    numbers = numbers_in(labels.sample[row])
+    alike = [scan for scan in candidates[:2000] if numbers_in(scans.sample[scan]) == numbers]
+    names = {id_key(scans.sample[scan]): scan for scan in alike}
+    return next(
+        (names[name] for name in get_close_matches(id_key(labels.sample[row]), names, 1, 0 if numbers else 0.6)),
+        nearest,
+    )

@@ -5,9 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from drivers.files.lab.export_names import FILE
+from drivers.files.lab.identifying import by_known_names
 from drivers.files.lab.labels import Labels, read_labels
+from drivers.files.lab.lending import with_lent_times
 from drivers.files.lab.matching import TOLERANCE_MIN, Match, match_labels
+from drivers.files.lab.naming import knows_name, named_as_in
+from drivers.files.lab.repeats import samples_only
 from drivers.files.spectra.reader import read_spectra
 from models.errors import InputError, listed
 from models.names import id_key
@@ -25,7 +31,8 @@ def read_study(
     """The results, from `labels` or else from the spectra's own columns, and the scans that they came with."""
     table = read_spectra(paths, quantity, targets=() if labels else targets)
     if labels:
-        return _attach_labels(table, read_labels(labels, targets), tolerance_min)
+        table = samples_only(table)
+        return _attach_labels(table, read_labels(labels, targets, knows_name(table)), tolerance_min)
     known = ~np.isnan(list(table.references.values())).all(axis=0)
     if not known.any():
         raise InputError(f"{paths[0]} has no value of {' or '.join(table.references)}. Give results with --labels.")
@@ -35,11 +42,23 @@ def read_study(
     )
 
 
-def _attach_labels(table: SpectraTable, labels: Labels, tolerance_min: float) -> Study:
-    """A row for each result that has a spectrum; where it has several scans, their average."""
+def _as_in(labels: Labels, table: SpectraTable, tolerance_min: float) -> SpectraTable:
+    """The spectra with the names, batches and times that the laboratory's table has for them."""
+    samples = labels.all_samples or labels
+    names = set(map(id_key, samples.sample or ()))
+    table = named_as_in(labels, by_known_names(table, lambda name: id_key(name) in names), tolerance_min)
     shared_batches = set(map(id_key, labels.batch or ())) & set(map(id_key, table.batch or ()))
     if table.batch_is_file_name and labels.batch and not shared_batches:
         table = replace(table, batch=None)
+    table = with_lent_times(labels, table)
+    if table.files and table.batch and any(table.batch):
+        return _without(table, ~np.array(table.batch, dtype=bool), "batch")
+    return table
+
+
+def _attach_labels(table: SpectraTable, labels: Labels, tolerance_min: float) -> Study:
+    """A row for each result that has a spectrum; where it has several scans, their average."""
+    table = _as_in(labels, table, tolerance_min)
     matches, notes = _matched(table, labels, tolerance_min)
     results = _at_their_scans(table, labels, matches)
     taken = {scan for match in matches if not labels.fraction_min(match.label) for scan in match.scans}
@@ -80,6 +99,7 @@ def _at_their_scans(table: SpectraTable, labels: Labels, matches: Sequence[Match
 
 def with_labels(table: SpectraTable, labels: Labels) -> SpectraTable:
     """Every scan, with each result on the one nearest to it, and those of fractions beside them."""
+    table = _as_in(labels, table, TOLERANCE_MIN)
     matches, notes = _matched(table, labels, TOLERANCE_MIN)
     results = _at_their_scans(table, labels, matches)
     is_fraction = np.array([bool(results.fraction_min(row)) for row in range(len(matches))])
@@ -94,6 +114,20 @@ def with_labels(table: SpectraTable, labels: Labels) -> SpectraTable:
         units=labels.units,
         notes=(*table.notes, *labels.notes, *notes),
     )
+
+
+def timed_only(table: SpectraTable) -> SpectraTable:
+    """Without the exports that nothing gives a time. In a table of spectra, such a row is the user's to correct."""
+    if table.time_min is None or not table.files or np.isnan(table.time_min).all():
+        return table
+    return _without(table, np.isnan(table.time_min), "time")
+
+
+def _without(table: SpectraTable, is_unknown: NDArray[np.bool_], what: str) -> SpectraTable:
+    left_out = is_unknown & np.array(table.files[FILE], dtype=bool)
+    names = listed((table.files[FILE][row] for row in np.flatnonzero(left_out).tolist()), 5)
+    notes = [f"left out, as nothing shows their {what}: {names}"] * bool(names)
+    return replace(table.take(np.flatnonzero(~left_out)), notes=(*table.notes, *notes))
 
 
 def _matched(table: SpectraTable, labels: Labels, tolerance_min: float) -> tuple[list[Match], list[str]]:

@@ -26,11 +26,11 @@ AGREEMENT_COLUMNS = (
 
 
 def import_table(
-    table: Annotated[Path, typer.Argument(help="The laboratory's results, with each sample's id or time.")],
+    table: Annotated[Path, typer.Argument(help="The laboratory's table, report or folder of reports.")],
     config: JournalFile = DEFAULT_SETTINGS,
     target: Annotated[
         list[str] | None,
-        typer.Option(help="NAME or NAME=COLUMN; may be repeated.  [default: the model's, salviol_b, total_solids]"),
+        typer.Option(help="NAME, NAME=COLUMN or NAME=PEAK.  [default: the model's, salviol_b, total_solids]"),
     ] = None,
     batch: Annotated[str | None, typer.Option(help="The batch, for a table that does not name it.")] = None,
     tolerance: Annotated[

@@ -161,3 +161,13 @@ def test_results_go_in_while_the_service_writes(service, elucut, tmp_path):
     assert "1 new" in elucut("batch", "import", tmp_path / "hplc.csv", "--config", running.config).stdout
     running.stop()
     assert elucut("batch", "verify", "--config", running.config).stdout.startswith("ok")
+
+
+def test_a_folder_of_reports_is_imported_by_the_name_that_the_journal_knows(journal):
+    journal.record("B1", marks=MARKS, interval_s=300)
+    (journal.folder / "reports").mkdir()
+    for sample, kind, value in ("G-1", "Standard", 9), ("G-1", "Unknown", 2), ("G-2", "Unknown", 6.5):
+        facts = f"Sample Type,{kind}\nSample Name,eluate {value}\nSample ID,{sample}\n"
+        journal.table(f"{facts}ID#,Name,Area,Conc.\n1,Peak 2,7,1\n2,Peak 7,70,{value}\n", f"reports/{value}.txt")
+    journal.run("batch", "import", "reports", "--target", "salviol_b=Peak 7")
+    assert placed(journal, "B1") == [("G-1", 60, 2), ("G-2", 80, 6.5)]
