@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.files.spectra.blocks import LONG_RUN, UNIT_IN_CELL, Block, find_blocks
-from drivers.files.spectra.preamble import preamble_lines
+from drivers.files.spectra.preamble import TIME_STAMP, preamble_lines
 from drivers.files.spectra.quantity import (
     ABSORBANCES,
     AXIS_WORDS,
@@ -24,7 +24,7 @@ from drivers.files.spectra.quantity import (
     small_unit,
     stated_quantity,
 )
-from drivers.files.spectra.series import as_time, has_time
+from drivers.files.spectra.series import OTHER_SCALE, as_time, has_time, names_time
 from drivers.files.text.cells import Column, NotFoundError, is_number
 from drivers.files.text.headers import Role, role, squashed
 from drivers.files.text.sheet import Sheet, cell_at
@@ -34,7 +34,7 @@ from models.spectrum import Floats
 Heads: TypeAlias = dict[int, list[str]]  # what stands over each column of numbers, from the top down
 
 _CHROMATOGRAM = re.compile(
-    r"r(et\w*)?\.? ?time|area percent|inj(ection|\.) vol|sample set name|保留时间", re.IGNORECASE
+    r"r(et\w*)?\.? ?time|area percent|inj(ection|\.) vol|sample set name|uv ?\d_\d{3}|保留时间", re.IGNORECASE
 )
 _BY_PRODUCT = re.compile("(pixel|wavenumber|stddev|standarddev|temperature).*|tempc?|tc|times|(energy)?ev")
 _CHANNEL = re.compile(r"(dark|ref|reference|raw|sample|scope|white|[drs])(counts?|spectrum|data)?")
@@ -165,13 +165,14 @@ def _is_axis(column: Floats, heads: Heads, index: int) -> bool:
     is_long = len(axis) > LONG_RUN
     if not is_ordered(axis) and not is_ordered(np.array(list(dict.fromkeys(axis)))):
         return is_long and _names_axis(over)  # a short one is a list of peaks
-    if _names_axis(over) or not over or not over[-1]:
+    if _names_axis(over) or not over or not over[-1] or TIME_STAMP.fullmatch(heads[max(heads)][-1]):
         return True
     # In a transposed table, "sample", or "time" with numbers beside it, names its row and not this column.
     transposed = not {Role.BATCH, Role.SAMPLE}.isdisjoint(map(role, over))
     transposed |= len(heads) > 2 and all(is_number(heads[other][-1]) for other in heads if other != index)
+    names_another_scale = role(over[-1]) or names_time(over[-1]) or OTHER_SCALE.search(over[-1])
     # Under a heading that we do not know, a short rising column may as well be years.
-    return (transposed and len(over) > 1) or (is_long and (transposed or not role(over[-1])))
+    return (transposed and len(over) > 1) or (is_long and (transposed or not names_another_scale))
 
 
 def _without_by_products(heads: Heads, indices: list[int]) -> list[int]:

@@ -13,7 +13,7 @@ from drivers.files.spectra.preamble import preamble_lines
 from drivers.files.spectra.quantity import AXIS_WORDS, LEAST_WAVELENGTH, RawSpectra, is_ordered, is_quantity, small_unit
 from drivers.files.spectra.series import as_time, has_time, is_failure, names_time
 from drivers.files.text.cells import Column, is_number, number
-from drivers.files.text.headers import role
+from drivers.files.text.headers import Role, role
 from drivers.files.text.numbers import number_reader
 from drivers.files.text.plain_table import is_aside, is_remark, is_unit_row, with_units
 from drivers.files.text.sheet import MAX_VALUES, Row, Sheet, cell_at, check_size, split
@@ -21,6 +21,7 @@ from models.names import tidy
 from models.spectrum import Floats
 
 _HEADER_WITHIN = 200  # rows
+_AIR_CUT_OFF_NM = 170
 # 254, "254 nm", "Abs (254 nm)", "A254 (10mm)", and the X254 or wl_254 of programs that allow no number as a name.
 _AXIS_HEADER = re.compile(
     r"(?:(?P<prefix>abs|absorbance|m?au|a|%t|x|wl|nm|λ)[ _@(]*(?=\d{3}))?"
@@ -48,6 +49,7 @@ def find_in_rows(sheet: Sheet) -> RawSpectra | None:
     first = next((row for row, line in enumerate(sheet.lines) if line), 0)
     if max(map(str.count, sheet.lines[first : first + _HEADER_WITHIN], repeat(sheet.delimiter)), default=0) < 2:
         return None
+    sheet = _without_margin(sheet)
     above: list[list[str]] = []
     too_narrow = 0
     for row, header in sheet.rows(first, first + _HEADER_WITHIN):
@@ -67,6 +69,15 @@ def find_in_rows(sheet: Sheet) -> RawSpectra | None:
             too_narrow = 2 * filled
         above.append(header)
     return None
+
+
+def _without_margin(sheet: Sheet) -> Sheet:
+    """A table that begins in column B has its corner there."""
+    margin = sheet.delimiter
+    while margin != " " and any(sheet.lines) and all(line[0] == margin for line in sheet.lines if line):
+        lines, unread = (map(str.removeprefix, part, repeat(margin)) for part in (sheet.lines, sheet.unread))
+        sheet = replace(sheet, lines=list(lines), unread=unread)
+    return sheet
 
 
 def _has_numbers(cells: Sequence[str], at: Sequence[int]) -> bool:
@@ -115,6 +126,9 @@ def _is_axis(axis: Floats, corner: str | None, below: Sequence[Sequence[str]], r
         return wavelengths and is_ordered(axis)
     down = [cells[0] for cells in below if is_number(cells[0])]
     hundreds_below = down and all(re.match(r"[1-9]\d\d", cell) for cell in down)
+    # Where both sides could be wavelengths, the one that lies in the vacuum UV is the minutes of a long run.
+    if down and len(axis) > LONG_RUN and axis.min() >= _AIR_CUT_OFF_NM > (number(down[0], down[0][3:4]) or 0):
+        return True
     if hundreds_below and _axis_runs_down(corner, len(axis) if wavelengths else 0, rows):
         return False
     return (wavelengths and len(axis) > 10) or (is_ordered(axis) and axis.min() >= 1)
@@ -152,7 +166,7 @@ def _read(
         if all(is_quantity(cell) or not cell for cell in sides[0][1]):
             columns = sheet.columns(["sample"], [(sides[0][0], [sheet.name])])
     if axis_at[0] and layout.holds_wavelengths and not has_time(columns):
-        columns = _with_time(columns, corner)
+        columns = _with_time(columns, corner, axis_at[0])
     written = UNIT_IN_CELL.search(cell_at(next(sheet.rows(start), (0, []))[1], axis_at[0]))
     heading = " ".join([*filter(is_quantity, clues), written[1] if written else ""]).strip()
     return RawSpectra(sheet.origin, sheet.name, axis, values, columns, preamble_lines(sheet, above), heading, True)
@@ -165,14 +179,17 @@ def _stated_in(axis_header: str) -> list[str]:
     return [prefix, unit, f"{prefix} {unit}"]
 
 
-def _with_time(columns: list[Column], corner: str) -> list[Column]:
-    first = replace(columns[0], header=columns[0].header if role(columns[0].header) else corner)
-    time = first if has_time([first]) else as_time(first)
+def _with_time(columns: list[Column], corner: str, before_axis: int) -> list[Column]:
+    """The times are in a column before the axis that is called something like it, or else in the first."""
+    called = [replace(columns[0], header=columns[0].header if role(columns[0].header) else corner), *columns[1:]]
+    at = next((at for at, column in enumerate(called[:before_axis]) if names_time(column.header)), 0)
+    header = called[at].header
+    time = called[at] if role(header) is Role.TIME else as_time(called[at])
     if time is None:
         return columns
     # Under a word that we do not know, the numbers may still be asked for as a result.
-    may_be_result = corner and not (names_time(corner) or AXIS_WORDS.search(corner)) and is_number(time.cells[0])
-    return [time, *columns[not may_be_result :]]
+    may_be_result = header and not (names_time(header) or AXIS_WORDS.search(header)) and is_number(time.cells[0])
+    return [time, *(column for column in columns if may_be_result or column is not columns[at])]
 
 
 def _read_rows(sheet: Sheet, layout: Layout, start: int) -> tuple[list[Row], Floats]:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from drivers.files.text.cells import is_number
 from drivers.files.text.sheet import Sheet
 
-_DATE = r"\d{1,4}[-/.年]\d\d?[-/.月]\d{1,4}日?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
+_DATE = rf"(?:\d{{1,4}}[-/.年]\d\d?[-/.月]\d{{1,4}}日?|(?:\d\d?[- ]{_MONTH}|{_MONTH} \d\d?,?)[- ]\d{{2,4}})"
 _CLOCK = r"(?:[上下]午 ?)?\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)? ?(?:Z|\(?[+-]\d\d:?\d\d\)?)?"
 TIME_STAMP = re.compile(rf"(?:{_DATE}[\sT,]+)?{_CLOCK}", re.IGNORECASE)
 
@@ -28,10 +29,10 @@ _SERIAL_NUMBER = re.compile(
 def preamble_lines(sheet: Sheet, rows: Sequence[Sequence[str]]) -> list[str]:
     """A line for each row, and one for each field where a row of names stands over a row of values, as in Empower."""
     lines = [(" " if sheet.delimiter == " " else "\t").join(filter(None, cells)) for cells in rows]
-    for at, (names, values) in enumerate(pairwise(rows)):
-        if len(names) == len(values) > 2 and all(names) and not any(map(is_number, names)):
-            lines[at] = ""
-            lines += map("\t".join, zip(names, values, strict=True))
+    for upper, values in pairwise(rows):
+        names = list(takewhile(bool, upper))
+        if 2 < len(names) <= len(values) and not any(values[len(names) :]) and not any(map(is_number, names)):
+            lines += map("\t".join, zip(names, values, strict=False))
     return lines
 
 

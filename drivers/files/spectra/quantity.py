@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -39,10 +39,10 @@ _WHAT_Y_IS = re.compile(
     r"|((signal|intensity|det\.|detector|absorbance|data|z)[ _-]?)?(units?|quantity)|单位|einheit)[^\w%]+(?P<value>.+)",
     re.IGNORECASE,
 )
-_SMALL_UNIT = re.compile(r"(?<![a-z])[muμ]AU(?![a-z])", re.IGNORECASE)
+_SMALL_UNIT = re.compile(r"(?<![A-Za-z])[muμ]AU(?![A-Za-z])|(?i:(?<=[(\[])[muμ]au(?=[)\]])|^[muμ]au$)")
 # A detector's settings are in mAU whatever it exports.
 _SETTING = re.compile("threshold|noise|drift|slope|attenuation|offset|limit|margin|height|range|scale", re.IGNORECASE)
-_PER_METRE_PROBE = re.compile("spectro::lyser|i::scan")  # s::can's files name the probe, and never the unit
+_PER_METRE_PROBE = re.compile("spectro::lyser|i::scan", re.I)  # s::can's files name the probe, and never the unit
 
 _ABSORBANCE_CEILING = 6.0  # few photometers read so far
 _TABLE_CEILING = 40.0  # people's tables also hold absorbance per metre and the like; %T sits near 100
@@ -54,6 +54,7 @@ _CEILINGS = {
     "percent-t": 200,
 }
 _ENOUGH_VALUES, _ENOUGH_POINTS = 100_000, 20  # of a table and of a spectrum, to see how high they run
+_BAND_POINTS = 4
 ABSORBANCES = frozenset(_AU_PER_UNIT)
 NOT_APPLIED = "is not applied"
 
@@ -120,6 +121,8 @@ def _quantity(raw: RawSpectra, given: str | None) -> str:
         stated = "percent-t"
     if (stated, given) == ("absorbance", "mAU"):
         stated = given
+    if stated in (None, "absorbance") and not given:
+        level = max(level, _tallest_band(raw.values))
     if stated in _CEILINGS and level <= _CEILINGS[stated]:
         return stated
     # Absorbance has no ceiling once the user vouches for it, since it may be per metre.
@@ -143,9 +146,23 @@ def _quantity(raw: RawSpectra, given: str | None) -> str:
 
 def _level(values: Floats) -> float:
     """How high the strongest spectrum runs, since most of a series is baseline. Its noisy ends do not count."""
-    some = values[:, :: min(values.size // _ENOUGH_VALUES, values.shape[1] // _ENOUGH_POINTS) + 1]
-    some = np.sort(np.where(np.isfinite(some), some, 0.0))
+    some = np.sort(_some_points(values))
     return float(some[:, int(0.85 * some.shape[1])].max(initial=0))
+
+
+def _tallest_band(values: Floats) -> float:
+    """However little of the axis it takes. A spike is no band, nor is the flat top that stands for "off scale"."""
+    if values.shape[1] < _BAND_POINTS or not len(values):
+        return 0.0
+    strongest = values[_some_points(values).max(axis=1).argmax()]
+    top = strongest == np.fmax.reduce(strongest)
+    measured = np.where(~np.isfinite(strongest) | (top & (top.sum() >= _BAND_POINTS)), 0.0, strongest)
+    return float(reduce(np.minimum, (measured[at : at - _BAND_POINTS + 1 or None] for at in range(_BAND_POINTS))).max())
+
+
+def _some_points(values: Floats) -> Floats:
+    some = values[:, :: min(values.size // _ENOUGH_VALUES, values.shape[1] // _ENOUGH_POINTS) + 1]
+    return np.where(np.isfinite(some), some, 0.0)
 
 
 def _ceiling(raw: RawSpectra) -> float:

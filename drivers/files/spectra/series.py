@@ -16,7 +16,7 @@ from models.names import tidy
 
 _TIME_WORD = re.compile(r"(?<![a-z])(r?time|r\.? ?t|t_?r|retention|zeit|min(ute)?s?|sec(ond)?s?)(?![a-z])|时间", re.I)
 _TIME_UNIT = re.compile(rf"(?<![a-z])({'|'.join(sorted(MINUTES_PER, key=len, reverse=True))})(?![a-z])", re.I)
-_OTHER_SCALE = re.compile(r"vol|(?<![a-z])(ml|[cb]v|ph)(?![a-z])|temp|conc|体积|温度|浓度", re.IGNORECASE)
+OTHER_SCALE = re.compile(r"vol|(?<![a-z])(ml|[cb]v|ph)(?![a-z])|temp|conc|体积|温度|浓度", re.IGNORECASE)
 _SPECFIT_CORNER = "timewl"  # that format counts in seconds, and never says so
 _STATUS = re.compile(r"(measurement|device|scan)?(status|state|quality|flag)\d*|状态")
 _FAILURE = re.compile(r"\W*(fail|error|fault|invalid|bad\b|not ok|nok\b|fehler|失败|故障|错误|无效)", re.IGNORECASE)
@@ -52,7 +52,7 @@ def as_time(column: Column, *, of_names: bool = False) -> Column | None:
         return None  # whole numbers such as these count the rows
     if not of_names and (not corner or AXIS_WORDS.search(corner) or is_quantity(corner)):
         return replace(column, header="time")
-    says_otherwise = _OTHER_SCALE.search(corner) or (name_and_unit(corner)[1] and not AXIS_WORDS.search(corner))
+    says_otherwise = OTHER_SCALE.search(corner) or (name_and_unit(corner)[1] and not AXIS_WORDS.search(corner))
     return replace(column, header="time") if is_even and len(cells) >= LONG_RUN and not says_otherwise else None
 
 

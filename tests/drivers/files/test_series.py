@@ -47,6 +47,8 @@ SERIES = {
     "a sample's name in the corner": matrix("Eluate 7"),
     "both axes in the corner": matrix("Time (s)\\Wavelength (nm)", MINUTES * 60),
     "retention time": matrix("RT [min]"),
+    "retention time after a count": matrix("Spectrum\tRT (min)", [f"{2 * minute:g}\t{minute}" for minute in MINUTES]),
+    "from column C": "".join(f"\t\t{line}\n" for line in matrix("Wavelength", under="Time\n").splitlines()),
     "mAU in the corner": matrix("mAU", values=AU * 1000),
     "mAU in a row of units": matrix("RT", MINUTES * 60, values=AU * 1000, under="s" + "\tmAU" * 40 + "\n"),
     "mAU in each header": matrix("time_min", across=[f"{nm} nm (mAU)" for nm in NM], values=AU * 1000),
@@ -63,6 +65,9 @@ SERIES = {
     "OceanView": ">>>>>Begin Spectral Data<<<<<\n" + matrix("\t", [f"{stamp}.25\t1741093500250" for stamp in STAMPS]),
     "stopwatch": matrix(down=[stamp.replace("2025-03-04 14", "00") for stamp in STAMPS]),
     "columns under time stamps": matrix("Wavelength", NM, STAMPS, AU.T),
+    "columns under months by name": matrix(
+        "λ", NM, [stamp.replace("2025-03-04", "4 Mar 2025") for stamp in STAMPS], AU.T
+    ),
     "columns under minutes": matrix("Wavelength", NM, MINUTES, AU.T),
     "columns under seconds": matrix("nm", NM, [f"{60 * minute:g} s" for minute in MINUTES], AU.T),
     "columns of mAU": matrix("nm / mAU", NM, STAMPS, AU.T * 1000),
@@ -121,6 +126,19 @@ def test_a_peak_in_mau_is_not_hidden_by_a_long_baseline(write, peak_mau):
         read_spectra([write(matrix(values=AU * peak_mau))])
 
 
+def test_a_narrow_band_in_mau_is_refused_but_a_spike_or_an_off_scale_code_is_not(write):
+    def export(*tall):
+        return write("".join(f"{nm},{value}\n" for nm, value in enumerate([*tall, *[0.5] * 100], 200)))
+
+    with pytest.raises(InputError, match="--quantity mau"):
+        read_spectra([export(100, 200, 300, 250, 150, 90)])
+    assert read_spectra([export(*[9999] * 8, 1, 50, 1)]).absorbance[0, -1] == 0.5
+
+
+def test_minutes_late_in_a_run_are_not_wavelengths(write):
+    assert_allclose(read_spectra([write(matrix("Wavelength", MINUTES + 120))]).time_min, MINUTES + 120)
+
+
 @pytest.mark.parametrize(("name", "quantity"), [("Chromeleon", "absorbance"), ("LabSolutions", "mau")])
 def test_a_stated_unit_is_believed_over_the_option(write, name, quantity):
     table = read_spectra([write(SERIES[name])], Quantity(quantity))
@@ -168,6 +186,16 @@ def test_a_plate_is_refused(write, read, columns, labels):
     grid = matrix("", labels[:rows], range(1, columns + 1), AU[:rows, :columns])
     with pytest.raises(InputError, match="row 2 heads the wells of a microplate"):
         read(write(f"Plate 1\n{grid}\n{grid}"))
+
+
+def test_a_part_of_a_plate_is_refused_if_the_file_says_what_it_is(write):
+    with pytest.raises(InputError, match="microplate"):
+        read_spectra([write(matrix("<>", "ABC", range(1, 5), AU[:3, :4]))])
+
+
+def test_a_chromatogram_against_volume_is_no_spectrum(write):
+    with pytest.raises(InputError, match="is a chromatogram"):
+        read_spectra([write("UV 1_280\t\nml\tmAU\n" + "".join(f"{ml}\t5\n" for ml in range(200, 260)))])
 
 
 def test_twelve_numbered_samples_are_no_plate(write):

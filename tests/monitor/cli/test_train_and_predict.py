@@ -33,6 +33,14 @@ def test_train_prints_its_verdict_and_records_what_it_was_told(folder, three):
     assert model.digest in (folder / "report.html").read_text()
 
 
+def test_predictions_go_to_a_file_but_never_to_an_input(folder, elucut, tmp_path):
+    words = ("predict", "model.json", "spectra.csv")
+    assert elucut(*words, "-o", tmp_path / "out.csv", cwd=folder).stdout == ""
+    assert (tmp_path / "out.csv").read_text("utf-8-sig") == elucut(*words, cwd=folder).stdout
+    for name in words[1:]:
+        assert "would overwrite" in elucut(*words, "-o", name, cwd=folder, code=2).stderr
+
+
 def test_piped_predictions_are_csv_in_input_order(folder, three, elucut):
     rows = list(csv.DictReader(elucut("predict", "model.json", "spectra.csv", cwd=folder).stdout.splitlines()))
     numbers = [f"{name}{end}" for name in ("salviol_b", "total_solids") for end in ("", "_low", "_high")]
