@@ -131,10 +131,10 @@ def _by_prefix(names: Sequence[str]) -> tuple[str, ...] | None:
 
 
 def _by_pause(clock_s: Floats) -> tuple[str, ...] | None:
-    """Runs on several days are called after their beginnings."""
+    """Runs on several days are called after their beginnings. A sample or two a day are no runs."""
     times = np.sort(clock_s[clock_s > DAY_S])
     starts = times[np.diff(times, prepend=-np.inf) > _PAUSE_S]
-    if len(starts) < 2:
+    if not 1 < len(starts) < len(times) / MOST_DUPLICATES:
         return None
     names = ["", *(f"{datetime.fromtimestamp(start):%Y%m%d-%H%M}" for start in starts)]
     return tuple(names[run] for run in np.searchsorted(starts, np.nan_to_num(clock_s), side="right"))
