@@ -107,7 +107,7 @@ def load_batches(
     model: Model, spectra: list[Path], labels: Path | None, quantity: Quantity | None, targets: Sequence[str] = ()
 ) -> SpectraTable:
     """Timed spectra, with each of the laboratory's results on the scan nearest to it."""
-    table = samples_only(read_spectra(spectra, quantity, axis=model.axis))
+    table = samples_only(read_spectra(spectra, quantity, axis=model.axis, labels=labels))
     product, *_ = names = [target.name for target in model.targets]
     asked = dict(zip([*names, SOLIDS], as_asked([*names, SOLIDS], targets), strict=True))
     wanted = {name: asked[name] for name in (product, SOLIDS)}

@@ -40,18 +40,20 @@ def read_spectra(
     targets: Sequence[str] = (),
     axis: Floats | None = None,
     every_point: bool = False,
+    labels: Path | None = None,
 ) -> SpectraTable:
     """Every spectrum in the files and folders, in input order, as absorbance on one ascending axis.
 
     `quantity` is for files that do not say what they hold. With `targets` the references are those, under the names
     asked for; without, they are all columns of results. Spectra on differing axes are put on `axis` if one is given.
     With `every_point`, those of a single file are put on all their axes' points instead.
+    `labels` is the laboratory's table, which is passed over if it lies in one of the folders.
     """
     parts: list[FileSpectra] = []
     notes = []
     read = partial(_parts, quantity=quantity, targets=targets)
     for path in map(Path, paths):
-        groups, skipped = from_each(_files_in(path) if path.is_dir() else [path], read)
+        groups, skipped = from_each(_files_in(path, labels) if path.is_dir() else [path], read)
         notes += [f"skipped: {reason}" for reason in skipped]
         parts += [part for _, group in groups for part in group]
     if every_point and len({part.path for part in parts}) == 1:
@@ -74,10 +76,13 @@ def is_clutter(name: str) -> bool:
     )
 
 
-def _files_in(folder: Path) -> list[Path]:
+def _files_in(folder: Path, labels: Path | None) -> list[Path]:
     """A folder's files or, if it has none, those of the folders in it."""
     for pattern in ("*", "*/*"):
         files = [path for path in folder.glob(pattern) if path.is_file() and not is_clutter(path.name)]
+        files = [
+            path for path in files if not (labels and path.name == labels.name and path.resolve() == labels.resolve())
+        ]
         if files:
             return sorted(files, key=lambda path: natural_order(str(path)))
     raise InputError(f"{folder} is a folder with no files in it.")

@@ -168,6 +168,12 @@ def test_an_export_that_may_be_of_either_of_two_batches_is_left_out(tmp_path):
     assert "left out, as nothing shows their batch: S2, S15, S28" in table.notes
 
 
+@pytest.mark.parametrize("name", ["B0{b}/{n:02}_{h}{m}", "B0{b}-{n:02}_{h}{m}"])
+def test_the_sheet_may_lie_among_the_exports(tmp_path, name):
+    folder = exports(tmp_path, name)
+    assert_whole(read_study([folder], sheet(folder), ["salviol_b"]).results)
+
+
 def test_a_row_without_a_result_still_lends_its_time(write, tmp_path):
     for name in "abc":
         export(tmp_path / f"uv/{name}.txt", 1)
