@@ -75,6 +75,7 @@ class SimulatorSettings(PlaybackSettings):
 class ReplaySettings(PlaybackSettings):
     driver: Literal["replay"] = "replay"
     path: RelativePath
+    labels: RelativePath | None = None  # the laboratory's table, if only that has the times
 
 
 class InstrumentSettings(Section):

@@ -75,7 +75,7 @@ def _recordings(settings: SimulatorSettings | ReplaySettings) -> list[Recording]
         return [batches.recording(settings, index) for index in range(settings.batches or 1)]
     from drivers.sources import replay
 
-    return replay.recordings(settings.path)
+    return replay.recordings(settings.path, settings.labels)
 
 
 def inspect_source(settings: SourceSettings, state_dir: Path) -> list[Finding]:

@@ -4,7 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from drivers.files import read_spectra
+from drivers.files import TOLERANCE_MIN, read_labels, read_spectra
+from drivers.files.lab.naming import knows_name
+from drivers.files.lab.repeats import samples_only
+from drivers.files.spectra.labelled import described_by, timed_only
 from drivers.sources.playback import Recording
 from drivers.sources.source import Scan
 from models.errors import InputError
@@ -14,7 +17,10 @@ from models.spectrum import Floats, SpectraTable, Spectrum, first_interval_s
 def checked_times_min(table: SpectraTable, origin: str) -> Floats:
     """Refuse a table that cannot be played, whether by `elucut replay` or by the service."""
     if table.time_min is None:
-        raise InputError(f"{origin}: a replay needs the time of each scan; add a time_min column")
+        remedy = "add a time_min column"
+        if table.files:
+            remedy = 'put it in the file names, as in S07_1435.txt, or give labels with "sample" and "time_min"'
+        raise InputError(f"{origin}: a replay needs the time of each scan; {remedy}")
     if (untimed := np.flatnonzero(~np.isfinite(table.time_min))).size:
         raise InputError(f"{origin}: {table.row_name(untimed[0])} has no time; fill it in or remove the row")
     for batch, rows in table.batch_rows().items():
@@ -24,8 +30,12 @@ def checked_times_min(table: SpectraTable, origin: str) -> Floats:
     return table.time_min
 
 
-def recordings(path: Path) -> list[Recording]:
-    table = read_spectra([path])
+def recordings(path: Path, labels: Path | None = None) -> list[Recording]:
+    """`labels` is the laboratory's table, which may have the samples' times."""
+    table = samples_only(read_spectra([path], labels=labels))
+    if labels:
+        table = described_by(read_labels(labels, (), knows_name(table)), table, TOLERANCE_MIN)
+    table = timed_only(table)
     times_s = 60 * checked_times_min(table, str(path))
 
     def scan(row: int) -> Scan:

@@ -48,7 +48,10 @@ def chosen(kind: type[Kind], word: str) -> Kind:
 def model_of(given: Model | NewModel | File) -> Model:
     if isinstance(given, NewModel):
         return given.model
-    return given if isinstance(given, Model) else load_model(Path(given))
+    try:
+        return given if isinstance(given, Model) else load_model(Path(given))
+    except OSError as error:
+        raise InputError(f"{given}: {error.strerror}") from error
 
 
 def inputs_of(

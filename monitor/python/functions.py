@@ -26,7 +26,6 @@ from monitor.api import replay as replaying
 from monitor.api.adapt import adapt_model
 from monitor.api.explore import Choice, ObjectKind, explore_file, explored_line, result_tables
 from monitor.api.train import stated_optics, stated_rules, train_model, training_summary
-from monitor.model_file import load_model
 from monitor.python.arguments import Data, Names, Results, chosen, inputs_of, is_array, model_of, names, sources_of
 from monitor.python.results import (
     Adaptation,
@@ -54,7 +53,7 @@ def read(
 
 def load(path: File) -> Model:
     """Load a model file."""
-    return load_model(Path(path))
+    return model_of(path)
 
 
 def train(
@@ -85,7 +84,7 @@ def train(
     compare_paper: bool = False,
 ) -> Training:
     """Build a model from spectra and reference values, and validate it on batches that it did not see."""
-    targets = names(target)
+    targets = names(target) or Options.targets
     given = inputs_of(spectra, axis, quantity, labels, targets[0], batch, last)
     options = Options(
         targets=targets,
@@ -141,6 +140,7 @@ def replay(
     start: float | None = None,
     stop: float | None = None,
     config: File | None = None,
+    target: Names = (),
     quantity: str | None = None,
     batch: Names = (),
     last: int | None = None,
@@ -151,7 +151,9 @@ def replay(
     loaded = model_of(model)
     given = inputs_of(spectra, None, quantity, labels, loaded.targets[0].name, batch, last)
     rules = replaying.cut_rules(start, stop, Path(config) if config else given.cut_settings)
-    done = replaying.replay(loaded, given, rules, Rulings(names(keep), names(drop)), keep_runs=True)
+    done = replaying.replay(
+        loaded, given, rules, Rulings(names(keep), names(drop)), keep_runs=True, targets=names(target)
+    )
     headers = dict.fromkeys(header for row in done.batches for header in row if header not in _NESTED)
     return Replay(
         {header: [row.get(header) for row in done.batches] for header in headers},
@@ -169,6 +171,7 @@ def adapt(
     labels: Results | None = None,
     *,
     axis: ArrayLike | None = None,
+    target: Names = (),
     instrument: str | None = None,
     quantity: str | None = None,
     tolerance: float = TOLERANCE_MIN,
@@ -181,16 +184,16 @@ def adapt(
     old = model_of(model)
     given = inputs_of(spectra, axis, quantity, labels, old.targets[0].name, batch, last)
     options = Options(rulings=Rulings(names(keep), names(drop)), instrument=instrument, sources=given.names)
-    done = adapt_model(old, given, options, tolerance)
+    done = adapt_model(old, given, options, tolerance, names(target))
     adaptation = done.adaptation
     columns = describing_columns(adaptation.results, with_results=False)
-    for column, target in enumerate(old.targets):
+    for column, predicted in enumerate(old.targets):
         for suffix, values in (
             ("", adaptation.measured),
             ("_before", adaptation.before),
             ("_left_out", adaptation.left_out),
         ):
-            columns[target.name + suffix] = values[:, column]
+            columns[predicted.name + suffix] = values[:, column]
     return Adaptation(
         columns,
         _said(done.notes),

@@ -1,7 +1,6 @@
 """Any table of objects by variables, whether or not it holds spectra."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from drivers.files.spectra.quantity import NOT_APPLIED, RawSpectra
 from drivers.files.spectra.reader import Source, read_spectra
 from drivers.files.text.cells import Column, NotFoundError
 from drivers.files.text.headers import Role, role
-from drivers.files.text.opening import from_each, read_sheets
+from drivers.files.text.opening import from_each, is_folder, read_sheets
 from drivers.files.text.plain_table import plain_columns
 from drivers.files.text.sheet import Sheet
 from models.explore.objects import Objects
@@ -26,8 +25,7 @@ def read_objects(source: Source, quantity: Quantity | None = None) -> tuple[Obje
     try:
         spectra = read_spectra([source], quantity or Quantity.ABSORBANCE)
     except NotFoundError as error:
-        is_folder = isinstance(source, Path) and source.is_dir()
-        if is_folder or isinstance(source, RawSpectra) or isinstance(error, PlateError):
+        if is_folder(source) or isinstance(source, RawSpectra) or isinstance(error, PlateError):
             raise
         return from_each(read_sheets(source), _plain_table)[0][0][1]
     first = next((cells for header, cells in spectra.identifiers.items() if role(header) is not Role.TIME), ())

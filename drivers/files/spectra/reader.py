@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from drivers.files.lab.export_names import STATED_SAMPLE, with_file_names
 from drivers.files.lab.identifying import identify, with_results
 from drivers.files.lab.results import all_results, find_results, target_name
 from drivers.files.lab.times import minutes_into_batch, read_times
@@ -23,7 +24,7 @@ from drivers.files.spectra.preamble import stated_sample, stated_serial_number, 
 from drivers.files.spectra.quantity import RawSpectra, as_absorbance, is_quantity
 from drivers.files.spectra.series import has_time, without_failures
 from drivers.files.text.cells import Column
-from drivers.files.text.opening import from_each, read_sheets
+from drivers.files.text.opening import from_each, is_folder, read_sheets
 from drivers.files.text.sheet import MAX_COLUMNS, Sheet
 from models.errors import InputError
 from models.rows import Rows
@@ -32,7 +33,6 @@ from models.spectrum import Floats, Quantity, SpectraTable
 Source: TypeAlias = Path | Sheet | RawSpectra  # a file or a folder, or else what is already in memory
 
 _GUID = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}}?", re.IGNORECASE)
-STATED_SAMPLE = "name in file"  # the header, among a table's identifiers, of what exports call their samples
 
 
 def read_spectra(
@@ -42,25 +42,29 @@ def read_spectra(
     targets: Sequence[str] = (),
     axis: Floats | None = None,
     every_point: bool = False,
+    labels: Path | Sheet | None = None,
 ) -> SpectraTable:
     """Every spectrum in the files and folders, in input order, as absorbance on one ascending axis.
 
     `quantity` is for files that do not say what they hold. With `targets` the references are those, under the names
     asked for; without, they are all columns of results. Spectra on differing axes are put on `axis` if one is given.
     With `every_point`, those of a single file are put on all their axes' points instead.
+    `labels` is the laboratory's table, which is passed over if it lies in one of the folders.
     """
     parts: list[FileSpectra] = []
     notes = []
     read = partial(_parts, quantity=quantity, targets=targets)
     for source in sources:
-        each: Sequence[Source] = _files_in(source) if isinstance(source, Path) and source.is_dir() else [source]
+        each: Sequence[Source] = _files_in(source, labels) if is_folder(source) else [source]
         groups, skipped = from_each(each, read)
         notes += [f"skipped: {reason}" for reason in skipped]
         parts += [part for _, group in groups for part in group]
     if every_point and len({part.path for part in parts}) == 1:
         points = np.unique(np.concatenate([part.table.axis for part in parts]))
         axis = points if len(points) <= MAX_COLUMNS else axis
-    return _with_minutes(join(parts, notes, axis), parts)
+    return with_file_names(
+        _with_minutes(join(parts, notes, axis), parts), [(part.path, len(part.table)) for part in parts]
+    )
 
 
 def natural_order(name: str) -> list[int | str]:
@@ -75,10 +79,15 @@ def is_clutter(name: str) -> bool:
     )
 
 
-def _files_in(folder: Path) -> list[Path]:
+def _files_in(folder: Path, labels: Path | Sheet | None) -> list[Path]:
     """A folder's files or, if it has none, those of the folders in it."""
     for pattern in ("*", "*/*"):
         files = [path for path in folder.glob(pattern) if path.is_file() and not is_clutter(path.name)]
+        files = [
+            path
+            for path in files
+            if not (isinstance(labels, Path) and path.name == labels.name and path.resolve() == labels.resolve())
+        ]
         if files:
             return sorted(files, key=lambda path: natural_order(str(path)))
     raise InputError(f"{folder} is a folder with no files in it.")

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO, TextIO, TypeVar
+from typing import BinaryIO, TextIO, TypeGuard, TypeVar
 
 from drivers.files.text.cells import NotFoundError, is_number
 from drivers.files.text.sheet import MAX_PACKED_MB, MAX_TEXT_MB, Sheet, excerpt, split
@@ -45,6 +45,10 @@ def opened(path: Path, limit_mb: int) -> Iterator[BinaryIO]:
             yield file
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+
+
+def is_folder(source: object) -> TypeGuard[Path]:
+    return isinstance(source, Path) and source.is_dir()
 
 
 def read_sheets(path: Path | Sheet) -> list[Sheet]:
