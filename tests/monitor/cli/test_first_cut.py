@@ -55,8 +55,8 @@ def test_the_manual_leads_from_exports_to_levels_and_a_rehearsal(desk):
 
 def test_replay_adapt_and_compare_take_a_peaks_name_for_the_target(desk, elucut):
     rows = [line.split(";") for line in (desk / "hplc.csv").read_text().splitlines()[3:]]
-    report = "Batch;Sample Name;Compound;Amount\n" + "".join(
-        f"{batch};{sample};Peak 7;{value}\n;{sample};Peak 2;9\n" for batch, sample, _, value, _ in rows
+    report = "Batch;Sample Name;Sampling time;Compound;Amount\n" + "".join(
+        f"{batch};{sample};{at};Peak 7;{value}\n;{sample};{at};Peak 2;9\n" for batch, sample, at, value, _ in rows
     )
     (desk / "report.csv").write_text(report)
     given = ("exports/B02", "--labels", "report.csv", "--target", "salviol_b=Peak 7")
