@@ -26,7 +26,8 @@ class Sender:
     """What a route knows of who sent a command, whatever the command itself says."""
 
     user: str | None = None  # whose own password came with it
-    login: str | None = None  # the system's
+    login: str | None = None  # as the system has proved it
+    reported_login: str | None = None  # on the client's word: good for the record, and for nothing else
 
 
 NOBODY = Sender()

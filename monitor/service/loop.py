@@ -180,10 +180,11 @@ class Service:
         if isinstance(command, Reply):
             arrival.answer(command)
         else:
-            user, login = arrival.sender.user, arrival.sender.login
-            command = command.model_copy(update={"who": user or command.who})
+            sender = arrival.sender
+            command = command.model_copy(update={"who": sender.user or command.who})
             self._asked[command.id] = arrival, command.action
-            self._obey(Order(command, arrival.route, command.who in (user, login), login))
+            verified = command.who in (sender.user, sender.login)
+            self._obey(Order(command, arrival.route, verified, sender.login or sender.reported_login))
 
     def _obey(self, order: Order) -> None:
         if self._held is None or COMMANDS[order.command.action].is_query:
