@@ -1,7 +1,6 @@
 """Logs on stderr: readable on a terminal, and a JSON object per line anywhere else."""
 
 import logging
-import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -36,9 +35,11 @@ def logging_to_stderr() -> Iterator[None]:
     logging.raiseExceptions = False
 
     def write() -> None:
-        while line := lines.get():
-            with suppress(OSError):
-                os.write(sys.stderr.fileno(), f"{line.getMessage()}\n".encode(errors="replace"))
+        # With no buffer there is no lock to hold up our exit. Unlike `os.write`, this knows a Windows console.
+        with open(sys.stderr.fileno(), "wb", buffering=0, closefd=False) as stream:
+            while line := lines.get():
+                with suppress(OSError):
+                    stream.write(f"{line.getMessage()}\n".encode(errors="replace"))
 
     writer = threading.Thread(target=write, name="log", daemon=True)
     writer.start()

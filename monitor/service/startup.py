@@ -1,7 +1,5 @@
 """Starting the service: what it remembers, and what it is wired to."""
 
-import fcntl
-import signal
 import socket
 import sqlite3
 import threading
@@ -11,6 +9,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+import filelock
 import structlog
 
 from config.settings import Settings
@@ -32,6 +31,7 @@ from monitor.service.logs import crashed
 from monitor.service.loop import Service
 from monitor.service.models import configured_model, facts
 from monitor.service.recall import recall
+from monitor.service.stop_signals import when_asked_to_stop
 
 UNSAVED_MESSAGES = 100_000  # days of heartbeats: after a crash an output's count jumps by this, and never repeats
 
@@ -40,11 +40,11 @@ UNSAVED_MESSAGES = 100_000  # days of heartbeats: after a crash an output's coun
 def sole_use(state_dir: Path) -> Iterator[None]:
     """The kernel frees the lock when its process dies, however that happens."""
     state_dir.mkdir(parents=True, exist_ok=True)
-    with (state_dir / "lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another service is running on {state_dir}: each needs a state_dir of its own") from None
+    try:
+        held = filelock.FileLock(state_dir / "lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"another service is running on {state_dir}: each needs a state_dir of its own") from None
+    with held:
         yield
 
 
@@ -58,8 +58,7 @@ def serve(settings: Settings) -> bool:
         with closing(_open_journal(settings.state_dir)) as db:
             service = _assemble(db, settings, configured)
         threading.excepthook = lambda failure: service.inbox.post(crashed(failure.exc_value or failure.exc_type()))
-        for number in signal.SIGTERM, signal.SIGINT:
-            signal.signal(number, lambda *_: setattr(service, "stopping", True))
+        when_asked_to_stop(lambda: setattr(service, "stopping", True))
         return service.run(partial(_open_doors, service, listener))
 
 

@@ -2,12 +2,13 @@
 
 import os
 import socket
+import sys
 from contextlib import suppress
 
 
 def notify(message: str) -> None:
     address = os.environ.get("NOTIFY_SOCKET")
-    if not address:
+    if sys.platform != "linux" or not address:
         return
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, suppress(OSError):
         channel.setblocking(False)  # a busy systemd must not hold up the loop

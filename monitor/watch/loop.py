@@ -1,6 +1,5 @@
 """The one thread that changes anything. The broker, each letter and the page have threads that may block."""
 
-import signal
 import socket
 import threading
 import time
@@ -18,6 +17,7 @@ from config.watch import WatchSettings
 from monitor.outputs import http
 from monitor.outputs.broker import new_client
 from monitor.service import systemd
+from monitor.service.stop_signals import when_asked_to_stop
 from monitor.watch.core.letters import Letter
 from monitor.watch.core.notices import Notice
 from monitor.watch.core.outbox import Outbox, conclude, lasting_troubles, post, take
@@ -44,8 +44,7 @@ def watch(settings: WatchSettings, couriers: Mapping[str, Courier]) -> None:
     """Run until told to stop."""
     new_client(settings.mqtt)  # a bad certificate or password file stops us here
     loop = Loop(settings, couriers)
-    for number in signal.SIGTERM, signal.SIGINT:
-        signal.signal(number, lambda *_: setattr(loop, "stopping", True))
+    when_asked_to_stop(lambda: setattr(loop, "stopping", True))
     with http.bind(settings.http) as listener:
         # The same after a restart, so that the broker has kept our events, and unlike that of any other watch.
         client_id = f"elucut-watch-{socket.gethostname()}-{listener.getsockname()[1]}"

@@ -80,6 +80,15 @@ def test_the_gap_is_measured_by_uptime_within_a_boot_and_by_the_wall_across_boot
     assert carry_on(last, moment(0, "b", 30, 1e9 + 100)) == (5070, True)
     assert carry_on(last, moment(0, "b", 30, 1e9 + 5)) == (5000, False)
 
+    nameless = moment(5000, "", 1000, 1e9)
+    assert carry_on(nameless, moment(0, "", 1010, 1e9 + 10.1)) == (4000, True)
+    assert carry_on(nameless, moment(0, "", 30, 1e9 + 100)) == (5070, True)
+    assert carry_on(nameless, moment(0, "", 1010, 1e9 + 2000)) == (5990, True), (
+        "a reboot, and up for longer than before"
+    )
+    assert carry_on(nameless, moment(0, "", 1010, 7)) == (5000, False)
+    assert carry_on(nameless, moment(0, "", 30, 1e9 - 970)) == (5000, False), "a clock that starts anew with each boot"
+
 
 def test_a_killed_rehearsal_carries_on_to_the_same_cuts(elucut, service):
     def play(folder, interrupt):
