@@ -1,13 +1,13 @@
 """USB spectrometers through python-seabreeze, in a child process, since only a kill ends a read that hangs."""
 
-import socket
 import subprocess
-import sys
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from typing import Any
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import IO, Any, cast
 
 from config.sources import SeabreezeSettings
+from drivers.children import received, send, start_child
 from drivers.ocean.unit import STALE_SPECTRA, UnitIdentity, mean_counts
 from drivers.sources.source import SourceError
 from models.reasons import Why
@@ -19,16 +19,10 @@ GRACE_S = 3.0
 
 class UsbSpectrometer:
     def __init__(self, settings: SeabreezeSettings) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "drivers.ocean.usb_child", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                start_new_session=True,  # Ctrl-C is for the service, which then closes the device properly
-            )
-        self._pipe = Connection(ours.detach())
+        self._child = start_child("drivers.ocean.usb_child")
+        self._calls = cast(IO[bytes], self._child.stdin)
+        self._answers: SimpleQueue[Any] = SimpleQueue()
+        Thread(target=self._listen, name="usb answers", daemon=True).start()
         self._slowest_us = 0
         try:
             self.identity: UnitIdentity = self._call("open", settings, wait_s=OPENING_S)
@@ -54,20 +48,25 @@ class UsbSpectrometer:
         return counts
 
     def _call(self, name: str, *arguments: object, wait_s: float = GRACE_S) -> Any:
+        send(self._calls, (name, arguments, wait_s))
         try:
-            self._pipe.send((name, arguments, wait_s))
-            if not self._pipe.poll(wait_s):
-                self._child.kill()
-                raise SourceError(Why.USB_HUNG(seconds=wait_s))
-            answer = self._pipe.recv()
-        except (OSError, EOFError) as error:
-            raise SourceError(Why.USB_CRASHED()) from error
+            answer = self._answers.get(timeout=wait_s)
+        except Empty:
+            self._child.kill()
+            raise SourceError(Why.USB_HUNG(seconds=wait_s)) from None
         if isinstance(answer, SourceError):
             raise answer
         return answer
 
+    def _listen(self) -> None:
+        with cast(IO[bytes], self._child.stdout) as output:
+            for answer in received(output):
+                self._answers.put(answer)
+        self._answers.put(SourceError(Why.USB_CRASHED()))
+
     def close(self) -> None:
-        self._pipe.close()  # which tells the child to close the device and leave
+        with suppress(OSError):
+            self._calls.close()  # which tells the child to close the device and leave
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(GRACE_S)
         self._child.kill()

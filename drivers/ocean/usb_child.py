@@ -1,13 +1,11 @@
 """The process that holds python-seabreeze and answers the calls of `drivers.ocean.usb`."""
 
-import math
-import signal
-import sys
+import faulthandler
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from typing import Any
+from typing import IO, Any
 
 from config.sources import SeabreezeSettings
+from drivers.children import pipes_to_parent, received, send
 from drivers.ocean.line import POWER_UP_BAUD
 from drivers.ocean.unit import UnitIdentity
 from drivers.sources.source import SourceError
@@ -79,24 +77,22 @@ class Device:
         return counts
 
 
-def serve(pipe: Connection, device: Device) -> None:
-    while True:
-        name, arguments, wait_s = pipe.recv()
-        # Should the service be killed while a call hangs, the alarm ends this process and frees the device.
-        signal.alarm(math.ceil(wait_s) + ORPHAN_GRACE_S)
+def serve(calls: IO[bytes], answers: IO[bytes], device: Device) -> None:
+    for name, arguments, wait_s in received(calls):
+        # Should the service be killed while a call hangs, this ends the process and frees the device.
+        faulthandler.dump_traceback_later(wait_s + ORPHAN_GRACE_S, exit=True)
         try:
-            pipe.send(getattr(device, name)(*arguments))
+            send(answers, getattr(device, name)(*arguments))
         except SourceError as error:
-            pipe.send(error)
+            send(answers, error)
         except Exception as error:  # USB errors, ValueError and TypeError all escape: python-seabreeze issue 174
-            pipe.send(SourceError(Why.USB_FAILED(text=str(error))))
-        signal.alarm(0)
+            send(answers, SourceError(Why.USB_FAILED(text=str(error))))
+        faulthandler.cancel_dump_traceback_later()
 
 
 if __name__ == "__main__":
     held = Device()
-    with suppress(EOFError, OSError):
-        serve(Connection(int(sys.argv[1])), held)
-    signal.alarm(ORPHAN_GRACE_S)
+    serve(*pipes_to_parent(), held)
+    faulthandler.dump_traceback_later(ORPHAN_GRACE_S, exit=True)
     with suppress(Exception):  # it may be unplugged, or never have been opened
         held.unit.close()

@@ -12,13 +12,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Annotated, Any
+from typing import IO, Annotated, Any, cast
 
 import typer
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from rich.console import Console
 
+from drivers.children import start_child
+from drivers.durable import save
 from monitor.cli.console import note
 from monitor.cli.demo_plc import run_two_batches
 from monitor.embedded_broker import embedded_broker, free_port
@@ -46,7 +48,7 @@ def command(
     plc: Annotated[bool, typer.Option("--plc", help="Let a simulated PLC run two batches over Modbus.")] = False,
 ) -> None:
     """Train on simulated batches, then run one at 600 times real time through a broker of its own."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the service is stopped too
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the folder is removed
     with tempfile.TemporaryDirectory(prefix="elucut-demo-") as name, suppress(KeyboardInterrupt):
         folder, password = Path(name), secrets.token_hex(4)
         broker_port, page_port, modbus_port = free_port(), free_port(), free_port()
@@ -62,7 +64,7 @@ def command(
 
         def play(source: str, wired: bool = False) -> None:
             settings = SETTINGS.format(source=source, broker_port=broker_port, page_port=page_port)
-            (folder / "elucut.toml").write_text(settings + wired * WIRING.format(port=modbus_port))
+            save(folder / "elucut.toml", settings + wired * WIRING.format(port=modbus_port))
             _watch_service(folder, password, messages, modbus_port if wired else None)
 
         with embedded_broker(broker_port), _subscription(broker_port) as messages:
@@ -73,7 +75,7 @@ def command(
 
 
 def _elucut(folder: Path, words: str) -> None:
-    done = subprocess.run([*ELUCUT, *words.split()], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run([*ELUCUT, *words.split()], cwd=folder, capture_output=True, encoding="utf-8")
     if done.returncode:
         sys.exit(done.stderr)
 
@@ -95,8 +97,10 @@ def _subscription(port: int) -> Iterator[SimpleQueue[MQTTMessage]]:
 
 def _watch_service(folder: Path, password: str, messages: SimpleQueue[MQTTMessage], modbus_port: int | None) -> None:
     environment = os.environ | {"ELUCUT_DEMO_PASSWORD": password}
-    with (folder / "log").open("w") as log:
-        service = subprocess.Popen([*ELUCUT, "run", "--config", "elucut.toml"], cwd=folder, stderr=log, env=environment)
+    with (folder / "log").open("wb") as log:
+        service = start_child(
+            "monitor", "run", "-c", "elucut.toml", "--as-child", cwd=folder, stderr=log, env=environment
+        )
     if modbus_port:
         Thread(target=_play_plc, args=(modbus_port, service), daemon=True).start()
     display = Display()
@@ -106,15 +110,20 @@ def _watch_service(folder: Path, password: str, messages: SimpleQueue[MQTTMessag
                 message = messages.get(timeout=0.2)
                 display.show(message.topic.removeprefix(f"{TOPIC}/"), json.loads(message.payload))
     finally:
-        service.terminate()
+        _dismiss(service)
         service.wait()
     if service.returncode:
-        sys.exit((folder / "log").read_text())
+        sys.exit((folder / "log").read_text("utf-8", "replace"))
 
 
 def _play_plc(port: int, service: subprocess.Popen[bytes]) -> None:
     run_two_batches(Plc(connect("127.0.0.1", port)), goes_on=lambda: service.poll() is None)
-    service.terminate()
+    _dismiss(service)
+
+
+def _dismiss(service: subprocess.Popen[bytes]) -> None:
+    """`terminate` would kill it on Windows."""
+    cast(IO[bytes], service.stdin).close()
 
 
 class Display:

@@ -3,40 +3,43 @@
 import asyncio
 import logging
 import os
-import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from threading import Thread
+from typing import IO
 
+from drivers.children import pipes_to_parent, received, send
 from models.errors import InputError
 from monitor.outputs.listening import listen
 from monitor.outputs.opcua.certificate import load_or_make
-from monitor.outputs.opcua.messages import Failed, Listening, Outlook, Report, Serving, Setup, received, send
+from monitor.outputs.opcua.messages import Failed, Listening, Outlook, Report, Serving, Setup
 from monitor.outputs.opcua.server import ColumnServer
 
 FAREWELL_S = 1.1  # most clients ask every second; the service waits 1.5 s
 REPORT_EVERY_S = 0.5
 
+Reporter = Callable[[Report], Awaitable[None]]
+
 _mouth = ThreadPoolExecutor(1)
 
 
-async def report(message: Report) -> None:
+async def _report(pipe: IO[bytes], message: Report) -> None:
     """Through a thread, since a service that has stopped listening must not keep the nodes from expiring."""
-    await asyncio.wrap_future(_mouth.submit(send, sys.stdout.buffer, message))
+    await asyncio.wrap_future(_mouth.submit(send, pipe, message))
 
 
-async def serve(setup: Setup, outlooks: Iterator[Outlook]) -> None:
+async def serve(setup: Setup, outlooks: Iterator[Outlook], report: Reporter) -> None:
     server = ColumnServer(setup, load_or_make(setup), report)
     listener = listen("opcua", setup.host, setup.port)
     Thread(target=_follow_service, args=(outlooks, server, asyncio.get_running_loop()), daemon=True).start()
     await report(Listening())
     await server.open(listener)
-    await asyncio.gather(server.column.keep_fresh(), _keep_reporting())
+    await asyncio.gather(server.column.keep_fresh(), _keep_reporting(report))
 
 
-async def _keep_reporting() -> None:
+async def _keep_reporting(report: Reporter) -> None:
     while True:
         await report(Serving())
         await asyncio.sleep(REPORT_EVERY_S)
@@ -56,11 +59,14 @@ def _follow_service(outlooks: Iterator[Outlook], server: ColumnServer, loop: asy
 
 def main() -> None:
     logging.disable()  # asyncua logs each bad request, so any client could fill the service's log
-    messages = received(sys.stdin.buffer)
+    from_service, to_service = pipes_to_parent()
+    messages = received(from_service)
     try:
-        asyncio.run(serve(next(messages), messages))
+        # The usual loop of Windows stops listening for good if a client hangs up while it is being accepted.
+        with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+            runner.run(serve(next(messages), messages, partial(_report, to_service)))
     except Exception as error:
-        send(sys.stdout.buffer, Failed(str(error) if isinstance(error, InputError) else repr(error)))
+        send(to_service, Failed(str(error) if isinstance(error, InputError) else repr(error)))
     os._exit(1)  # an orderly exit would wait for the thread that reads the input
 
 

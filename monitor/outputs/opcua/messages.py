@@ -1,11 +1,9 @@
 """What the service and its server say to each other, over the server's standard input and output."""
 
-import pickle
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import TypeAlias
 
 from models.signals import Signal
 
@@ -64,20 +62,6 @@ class Failed:
 
 
 Report: TypeAlias = Listening | Serving | Written | Refused | Failed
-
-
-def send(pipe: IO[bytes], message: Setup | Outlook | Report) -> None:
-    """That the other process has gone is learnt by reading, so it is no error here."""
-    with suppress(OSError, ValueError):
-        pipe.write(pickle.dumps(message))
-        pipe.flush()
-
-
-def received(pipe: IO[bytes]) -> Iterator[Any]:
-    """Until the other process has gone, which may be in mid-message."""
-    with suppress(EOFError, OSError, pickle.UnpicklingError):
-        while True:
-            yield pickle.load(pipe)
 
 
 def url(host: str, port: int) -> str:

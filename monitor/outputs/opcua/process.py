@@ -1,23 +1,17 @@
 """The server's process, as the service holds it."""
 
-import sys
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from subprocess import PIPE, Popen
 from threading import Thread
 from typing import IO, cast
 
-from monitor.outputs.opcua.messages import Failed, Outlook, Report, Setup, received, send
+from drivers.children import received, send, start_child
+from monitor.outputs.opcua.messages import Failed, Outlook, Report, Setup
 
 
 class ServerProcess:
     def __init__(self, setup: Setup) -> None:
-        self._child = Popen(
-            [sys.executable, "-P", "-m", "monitor.outputs.opcua.child"],
-            stdin=PIPE,
-            stdout=PIPE,
-            start_new_session=True,  # Ctrl-C is for the service, which then says farewell through the server
-        )
+        self._child = start_child("monitor.outputs.opcua.child")
         self._input = cast(IO[bytes], self._child.stdin)
         self._reports: SimpleQueue[Report] = SimpleQueue()
         send(self._input, setup)
