@@ -35,7 +35,7 @@ def add(
         raise InputError("the two passwords differ, so nothing was changed")
     state_dir.mkdir(parents=True, exist_ok=True)
     with store.explained(state_dir), closing(store.connect(state_dir, create=True)) as db:
-        users.hand_to_service(state_dir / store.FILE_NAME)
+        users.hand_to_service(state_dir / store.FILE_NAME, state_dir)
         before = users.users(db)
         known = before.get(id_key(name))
         role = role or (known and known.role) or Role.OPERATOR

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from werkzeug.security import check_password_hash, generate_password_hash
 
-from drivers.durable import saving
+from drivers.durable import saving_privately
 from models.names import id_key
 from monitor.journal import store
 from monitor.journal.entries import decode, encode
@@ -66,15 +66,14 @@ def set_user(db: sqlite3.Connection, state_dir: Path, name: str, role: Role | No
     user = User(name, role, who, _digest(hashed) if role else "")
     store.append(db, [store.Record(time.time(), None, store.Kind.USER, encode(user))])
     in_use = {user.password_digest for user in users(db).values()}
-    with saving(state_dir / PASSWORDS) as stream:
-        Path(stream.name).chmod(0o600)
-        hand_to_service(Path(stream.name))
+    with saving_privately(state_dir / PASSWORDS) as stream:
+        hand_to_service(Path(stream.name), state_dir)
         json.dump({digest: hashed for digest, hashed in known.items() if digest in in_use}, stream)
 
 
-def hand_to_service(path: Path) -> None:
+def hand_to_service(path: Path, state_dir: Path) -> None:
     """What root makes in the state folder must belong to that folder's owner."""
-    folder = path.parent.stat()
+    folder = state_dir.stat()
     if path.stat().st_uid != folder.st_uid:
         shutil.chown(path, folder.st_uid, folder.st_gid)
 

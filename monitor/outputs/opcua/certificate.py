@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from drivers.durable import saving
+from drivers.durable import saving, saving_privately
 from models.errors import InputError
 from monitor.outputs.opcua.messages import Setup
 
@@ -96,8 +96,7 @@ def _make(setup: Setup) -> None:
     title = f"elucut {setup.column}".encode()[:64].decode(errors="ignore")  # the longest that X.509 allows
     certificate = cert_gen.generate_self_signed_app_certificate(key, title, {}, names, uses, VALID_DAYS)
     try:
-        with saving(setup.state_dir / OWN_KEY) as file:
-            Path(file.name).chmod(0o600)
+        with saving_privately(setup.state_dir / OWN_KEY) as file:
             file.buffer.write(cert_gen.dump_private_key_as_pem(key))
         with saving(setup.state_dir / OWN_CERTIFICATE) as file:  # last, since it marks the pair as made
             file.buffer.write(certificate.public_bytes(serialization.Encoding.DER))
