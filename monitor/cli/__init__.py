@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -49,7 +50,15 @@ def build_app(wanted: str | None) -> typer.Typer:
     return app
 
 
+def _write_utf_8() -> None:
+    """Into a file or a pipe, Windows would write its own code page, which cannot hold every name."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="\n")
+
+
 def main() -> None:
+    _write_utf_8()
     # Our matrices are small: BLAS threads slow them down, and make the last digits depend on the machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make hundreds of thousands of objects and next to no garbage: spare the collector the search.
@@ -58,7 +67,7 @@ def main() -> None:
     try:
         build_app(next((word for word in sys.argv[1:] if not word.startswith("-")), None))(prog_name="elucut")
     except UnicodeEncodeError as error:
-        print(f"elucut: the output's encoding, {error.encoding}, cannot hold a name: set PYTHONUTF8=1", file=sys.stderr)
+        print(f"elucut: a name in {error.object!r:.100} is not {error.encoding} text: rename it", file=sys.stderr)
         sys.exit(2)
     except (InputError, OSError) as error:
         named = isinstance(error, OSError) and error.filename

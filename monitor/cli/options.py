@@ -35,10 +35,18 @@ def login_name() -> str:
 
 def ask_password(name: str) -> str:
     """Never an argument, which other users of the machine could see."""
-    password = getpass.getpass(f"Password for {name}: ") if sys.stdin.isatty() else sys.stdin.readline().strip("\r\n")
+    password = getpass.getpass(f"Password for {name}: ") if sys.stdin.isatty() else _piped_password()
     if not password.strip():
         raise InputError(f"no password was given for {name}: type it when asked, or send it on stdin")
     return password
+
+
+def _piped_password() -> str:
+    """UTF-8 on every system, as a browser sends it. Anything else would make a password that nobody can type."""
+    try:
+        return sys.stdin.buffer.readline().decode("utf-8-sig").strip("\r\n")
+    except UnicodeDecodeError:
+        raise InputError("the password on stdin is not UTF-8 text: type it when asked instead") from None
 
 
 def parse_range(text: str) -> tuple[float, float]:

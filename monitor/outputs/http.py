@@ -2,6 +2,7 @@
 
 import json
 import logging
+import mimetypes
 import socket
 import sys
 import threading
@@ -22,6 +23,9 @@ from monitor.outputs.sign_in import Sender, SignIn
 from monitor.outputs.snapshot import Snapshot
 from monitor.outputs.web import create_app
 from monitor.outputs.web.access import check_host, own_names
+
+# Python asks the Windows registry, where other programs leave types with which a browser refuses these files.
+MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
 
 
 def bind(settings: HttpSettings) -> socket.socket:
@@ -64,6 +68,8 @@ def serve(
 
 
 def serve_app(listener: socket.socket, app: WSGIApplication) -> None:
+    for suffix, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # viewers waiting their turn are no fault
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65_536)  # waitress holds this much for each slow viewer
     sys.setswitchinterval(0.001)  # a thread that draws a page gives way to the loop within a millisecond

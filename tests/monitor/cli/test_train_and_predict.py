@@ -83,7 +83,9 @@ def test_predicting_needs_neither_scipy_nor_the_trainer():
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "[]\n"
 
 
-def test_an_output_that_cannot_hold_a_name_is_explained(elucut, tmp_path):
+@pytest.mark.parametrize("code_page", ["ascii", "cp1252", "gbk"])
+def test_the_output_is_utf_8_whatever_the_systems_code_page(elucut, tmp_path, code_page):
     (tmp_path / "a.csv").write_text("sample,260,270,280\n样品,1,2,3\n", encoding="utf-8")
-    done = elucut("convert", tmp_path / "a.csv", code=2, env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert "cannot hold a name" in done.stderr
+    system = {"env": os.environ | {"PYTHONIOENCODING": code_page}, "encoding": "utf-8"}
+    assert "样品,1,2,3" in elucut("convert", tmp_path / "a.csv", **system).stdout
+    assert "没有.csv" in elucut("convert", tmp_path / "没有.csv", code=2, **system).stderr
