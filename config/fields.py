@@ -1,10 +1,11 @@
 """What every section of the settings is built from."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, ValidatorFunctionWrapHandler, WrapValidator
 
 from models.errors import InputError
 
@@ -26,6 +27,15 @@ def _beside_settings(path: Path, info: ValidationInfo) -> Path:
 
 RelativePath = Annotated[Path, AfterValidator(_beside_settings)]
 """A path that counts from the settings file, wherever the service was started."""
+
+
+def _unless_com_port(given: object, as_path: ValidatorFunctionWrapHandler) -> object:
+    found = re.fullmatch(r"(?:[\\/]{2}\.[\\/])?(COM\d+):?", str(given), re.IGNORECASE)
+    return Path(found[1].upper()) if found else as_path(given)
+
+
+SerialPort = Annotated[RelativePath, WrapValidator(_unless_com_port)]
+"""A device's path, or a name such as COM3, which is in no folder. pyserial adds the prefix that COM10 needs."""
 
 
 class Guarded(Section):

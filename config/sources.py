@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from config.fields import RelativePath, Section
+from config.fields import RelativePath, Section, SerialPort
 from config.folder import FolderSettings
 
 MAX_DRIFT = 0.9
@@ -87,7 +87,7 @@ class InstrumentSettings(Section):
 
 
 class SerialSettings(InstrumentSettings):
-    port: RelativePath
+    port: SerialPort
 
 
 class OceanObpSettings(SerialSettings):
@@ -108,7 +108,7 @@ class SeabreezeSettings(InstrumentSettings):
     driver: Literal["seabreeze"] = "seabreeze"
     serial_number: str | None = None
     backend: Literal["cseabreeze", "pyseabreeze"] = "cseabreeze"
-    port: RelativePath | None = None  # an STS on a serial line, or the emulator, through the maker's library
+    port: SerialPort | None = None  # an STS on a serial line, or the emulator, through the maker's library
 
 
 OceanSettings = OceanObpSettings | OceanRs232Settings | SeabreezeSettings

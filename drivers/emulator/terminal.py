@@ -2,9 +2,8 @@
 
 import os
 import select
-import termios
+import sys
 import threading
-import tty
 from collections import deque
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,10 @@ from drivers.emulator.bench import Bench
 from drivers.emulator.firmware import FIRMWARE, Glitch
 from drivers.ocean.unit import EMULATED
 from models.errors import InputError
+
+if sys.platform != "win32":
+    import termios
+    import tty
 
 POLL_S = 0.05
 OUTPUT_SPEED = 5  # its place among the terminal's attributes
@@ -42,6 +45,11 @@ class Emulator:
         self.unplug()
 
     def plug(self) -> None:
+        if sys.platform == "win32":
+            raise InputError(
+                "the emulator needs Linux, since Windows has no pseudo-terminals. "
+                'To rehearse here, use `elucut demo`, or driver = "simulator" in [source]'
+            )
         if self._thread:
             return
         if self.link.exists():
@@ -76,9 +84,12 @@ class Emulator:
                     unsent = unsent[os.write(ours, unsent) :]
                 if readable:
                     received = os.read(ours, 4096)
-                    # At another rate than its own, a unit hears nothing that it understands.
-                    if termios.tcgetattr(theirs)[OUTPUT_SPEED] == getattr(termios, f"B{self._firmware.baud}", None):
+                    if _runs_at(theirs, self._firmware.baud):  # at any other rate, a unit understands nothing
                         unsent += self._firmware.answer(received)
         finally:
             os.close(ours)
             os.close(theirs)
+
+
+def _runs_at(terminal: int, baud: int) -> bool:
+    return sys.platform != "win32" and termios.tcgetattr(terminal)[OUTPUT_SPEED] == getattr(termios, f"B{baud}", None)

@@ -1,7 +1,6 @@
 """A serial line on which nothing waits for ever and every failure is a SourceError."""
 
 import errno
-import termios
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +22,8 @@ PROBE_S = 0.4
 LONGEST_REPLY_BYTES = 4200
 
 REMEDIES = {errno.ENOENT: Why.PORT_MISSING, errno.EACCES: Why.PORT_FORBIDDEN, errno.EAGAIN: Why.PORT_TAKEN}
+# On Windows pyserial gives the cause only in its text, and a port that is in use is "denied".
+WINDOWS_REMEDIES = {"FileNotFoundError": Why.PORT_MISSING, "PermissionError": Why.PORT_TAKEN}
 
 
 class Line:
@@ -35,8 +36,9 @@ class Line:
     def _failures(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, termios.error) as error:  # unplugging raises either: pyserial issue 417
-            why = REMEDIES.get(getattr(error, "errno", 0), Why.PORT_FAILED)
+        except Exception as error:  # unplugging may raise the error of termios, a Unix module: pyserial issue 417
+            by_text = (why for cause, why in WINDOWS_REMEDIES.items() if cause in str(error))
+            why = REMEDIES.get(getattr(error, "errno", 0)) or next(by_text, Why.PORT_FAILED)
             raise SourceError(why(port=str(self._path), text=str(error))) from error
 
     def use_baud(self, baud: int) -> None:

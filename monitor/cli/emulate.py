@@ -6,6 +6,7 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 from typing import Annotated, Literal
 
 import typer
@@ -34,7 +35,7 @@ def command(
     serial: Annotated[str, typer.Option(help="Play another unit: up to six letters or digits.")] = "",
     shift_nm: Annotated[float, typer.Option(help="How far too high its wavelengths read.")] = 0.0,
 ) -> None:
-    """Play a spectrometer whose cell you fill by typing. The settings that reach it go to stdout."""
+    """Play a spectrometer whose cell you fill by typing. The settings that reach it go to stdout. It needs Linux."""
     if not re.fullmatch("[A-Za-z0-9]{0,6}", serial):
         raise InputError(f"--serial is {serial!r}: give up to six letters or digits")
     plant = simulated_plant(seed=seed, speed=speed, faults=fault or ())
@@ -48,7 +49,7 @@ def command(
             if (word := line.strip().lower()) == "quit":
                 return
             note(_obey(emulator, word))
-        signal.pause()  # with no keyboard it is still an instrument
+        Event().wait()  # with no keyboard it is still an instrument
 
 
 def _obey(emulator: Emulator, word: str) -> str:

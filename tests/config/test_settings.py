@@ -46,6 +46,7 @@ def test_paths_count_from_the_file_and_windows_may_save_it(tmp_path):
         (GOOD.replace('driver = "replay"', ""), "source.driver must be one of"),
         (GOOD.replace('"c1"', "1"), "column = 1: put it in quotes"),
         (GOOD.replace("B25", r"data\new"), "write the path with /"),
+        (GOOD.replace("B25", r"C:\Users\B25"), "paths with /"),
         (GOOD.replace("1.0", "9" * 5000), "not valid TOML"),
         (GOOD + '[mqtt]\nhost = "broker:1883"', "mqtt.host: give only a name"),
         (GOOD + '[http]\nhost = "10.0..1"', "http.host: give only a name"),
@@ -60,6 +61,15 @@ def test_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=r"elucut\.toml") as caught:
         load(tmp_path, text)
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("given", "port"),
+    [("COM3", "COM3"), ("com3:", "COM3"), (r"\\.\COM12", "COM12"), ("./COM3", "{}/COM3"), ("tty", "{}/tty")],
+)
+def test_a_com_port_is_no_path_beside_the_settings(tmp_path, given, port):
+    settings = load(tmp_path, GOOD.replace('"replay"\npath = "B25.csv"', f"'ocean-obp'\nport = '{given}'"))
+    assert str(settings.source.port) == port.format(tmp_path)
 
 
 def test_replay_needs_only_the_cut_section(tmp_path):
