@@ -139,7 +139,7 @@ class Why(Enum):
 
     # The link to the spectrometer. The remedy follows a semicolon.
     PORT_MISSING = (
-        "cannot use {port}: it is not there; check the cable and `port`, best given as a /dev/serial/by-id/ path"
+        "cannot use {port}: it is not there; check the cable and `port`: a /dev/serial/by-id/ path, or a name like COM3"
     )
     PORT_FORBIDDEN = "cannot use {port}: permission denied; add this user to the dialout group"
     PORT_TAKEN = "cannot use {port}: another program has it open, perhaps a running elucut"

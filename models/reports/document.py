@@ -35,7 +35,7 @@ def plotly_script() -> Path:
 def local_time(when: float | str) -> str:
     """From seconds since 1970, or from ISO 8601."""
     moment = datetime.fromisoformat(when) if isinstance(when, str) else datetime.fromtimestamp(when)
-    return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S UTC%z")  # Windows names a zone in its own language
 
 
 def person(act: Mapping[str, Any]) -> str:
