@@ -15,12 +15,12 @@ from drivers.emulator.firmware import FIRMWARE, Glitch
 from drivers.ocean.unit import EMULATED
 from models.errors import InputError
 
-if sys.platform != "win32":
-    import termios
-    import tty
-
 POLL_S = 0.05
 OUTPUT_SPEED = 5  # its place among the terminal's attributes
+NEEDS_LINUX = (
+    "the emulator needs Linux, since Windows has no pseudo-terminals. "
+    'To rehearse here, use `elucut demo`, or driver = "simulator" in [source]'
+)
 
 
 class Emulator:
@@ -46,10 +46,9 @@ class Emulator:
 
     def plug(self) -> None:
         if sys.platform == "win32":
-            raise InputError(
-                "the emulator needs Linux, since Windows has no pseudo-terminals. "
-                'To rehearse here, use `elucut demo`, or driver = "simulator" in [source]'
-            )
+            raise InputError(NEEDS_LINUX)
+        import tty
+
         if self._thread:
             return
         if self.link.exists():
@@ -92,4 +91,8 @@ class Emulator:
 
 
 def _runs_at(terminal: int, baud: int) -> bool:
-    return sys.platform != "win32" and termios.tcgetattr(terminal)[OUTPUT_SPEED] == getattr(termios, f"B{baud}", None)
+    if sys.platform == "win32":
+        raise InputError(NEEDS_LINUX)
+    import termios
+
+    return bool(termios.tcgetattr(terminal)[OUTPUT_SPEED] == getattr(termios, f"B{baud}", None))

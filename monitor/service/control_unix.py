@@ -2,11 +2,11 @@
 
 import pwd
 import socket
+import socketserver
 import struct
 import sys
 from contextlib import ExitStack, chdir
 from pathlib import Path
-from socketserver import BaseRequestHandler, ThreadingUnixStreamServer
 
 assert sys.platform == "linux"  # mypy reads no further for another system
 
@@ -14,10 +14,10 @@ SOCKET_NAME = "control.sock"  # always used from within the folder: a socket's p
 CREDENTIALS = struct.Struct("iII")  # of the peer: its process, user and group
 
 
-class Door(ThreadingUnixStreamServer):
+class Door(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
 
-    def __init__(self, state_dir: Path, handler: type[BaseRequestHandler]) -> None:
+    def __init__(self, state_dir: Path, handler: type[socketserver.BaseRequestHandler]) -> None:
         """This changes directory for a moment, which is harmless since the settings hold only absolute paths."""
         with chdir(state_dir):
             Path(SOCKET_NAME).unlink(missing_ok=True)
