@@ -27,9 +27,8 @@ TOPICS = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
-    parser.add_argument(
-        "topics", nargs="*", default=TOPICS, help=f"{', '.join(TOPICS)}; and, only by name, mishaps, campaign and soak"
-    )
+    by_name = "mishaps, campaign, soak and windows"
+    parser.add_argument("topics", nargs="*", default=TOPICS, help=f"{', '.join(TOPICS)}; and, only by name, {by_name}")
     parser.add_argument("--data", type=Path, help="a folder of reference data; without it, the simulator")
     arguments = parser.parse_args()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command line does, and the same for every peer
