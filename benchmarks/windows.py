@@ -167,6 +167,18 @@ def batch_from_a_folder(laptop: Laptop) -> None:
     assert "no service is running" in laptop.run("ctl status", code=2)
 
 
+def journal_and_archive(laptop: Laptop) -> None:
+    (laptop.folder / "results.csv").write_text("sample,salviol_b\n样品80,5\n", "gb18030")
+    with laptop.serving():
+        laptop.run("batch import results.csv")
+        laptop.run(r"batch backup -o 备份\copy.sqlite")
+        laptop.run(rf"batch archive {BATCH} -o 存档\2025#1.sqlite")
+    assert BATCH in laptop.run("batch list")
+    assert laptop.run("batch verify --require-archives").startswith("ok")
+    assert "样品80" in laptop.run(r"batch export --archive 存档\2025#1.sqlite")
+    laptop.run(r"batch report --archive 存档\2025#1.sqlite -o 记录.html")
+
+
 def users_and_audit(laptop: Laptop) -> None:
     force, login = "ctl force-divert --reason 试验", getpass.getuser()  # Wine passes the login on
     with laptop.serving():
@@ -181,18 +193,6 @@ def users_and_audit(laptop: Laptop) -> None:
     laptop.run("audit -o audit.json")
     acts = [act for act in json.loads((laptop.folder / "audit.json").read_bytes()) if "force-divert" in act["what"]]
     assert [(act["login"], act["verified"]) for act in acts] == [(login, False), (login, True)]
-
-
-def journal_and_archive(laptop: Laptop) -> None:
-    (laptop.folder / "results.csv").write_text("sample,salviol_b\n样品80,5\n", "gb18030")
-    with laptop.serving():
-        laptop.run("batch import results.csv")
-        laptop.run(r"batch backup -o 备份\copy.sqlite")
-        laptop.run(rf"batch archive {BATCH} -o 存档\2025#1.sqlite")
-    assert BATCH in laptop.run("batch list")
-    assert laptop.run("batch verify --require-archives").startswith("ok")
-    assert "样品80" in laptop.run(r"batch export --archive 存档\2025#1.sqlite")
-    laptop.run(r"batch report --archive 存档\2025#1.sqlite -o 记录.html")
 
 
 def watch(laptop: Laptop) -> None:
@@ -227,8 +227,8 @@ TRIALS = (
     demo_with_a_plc,
     work_at_the_desk,
     batch_from_a_folder,
-    users_and_audit,
     journal_and_archive,
+    users_and_audit,
     watch,
     batch_from_a_serial_port,
 )
