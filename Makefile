@@ -14,7 +14,7 @@ test: .venv/has-dev $(if $(shell command -v npm),$(OPCUA_CLIENT)/node_modules)
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/ruff check --preview --select PLW1514 config drivers models monitor
+	$(BIN)/ruff check --preview --select PLW1514 config drivers elucut models monitor
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/lint-imports --no-cache

@@ -93,7 +93,9 @@ class Reported(Table):
         return self.summary
 
     def _repr_html_(self) -> str:
-        return environment().get_template("notebook_report.html").render(page=self.report(), notes=self.notes)
+        # Without a base of its own, the report's links to its sections would load the notebook into the frame.
+        page = self.report().replace("<head>", '<head><base href="about:srcdoc">', 1)
+        return environment().get_template("notebook_report.html").render(page=page, notes=self.notes)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

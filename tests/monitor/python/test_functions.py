@@ -10,6 +10,7 @@ from importlib import import_module
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import expect
 
 import elucut as face
 
@@ -151,6 +152,13 @@ def test_a_notebook_shows_the_report_and_names_stay_text(data, model, browser):
     assert '<b id="bold">"B"</b>' in report.locator("body").inner_text()
     assert '<b id="bold">"B"</b>' in page.locator("table").first.inner_text()
     assert page.locator("#bold").count() == report.locator("#bold").count() == 0
+
+
+def test_a_reports_own_links_stay_within_its_frame(data, browser):
+    cell = face.train(data / "spectra.csv", data / "hplc.csv")._repr_html_()
+    report = browser.show(f'<body class="drawn">{cell}').frame_locator("iframe")
+    report.get_by_role("link", name="Provenance").click()
+    expect(report.locator(":target")).to_be_in_viewport()
 
 
 def test_the_command_and_the_module_give_one_version(elucut):
