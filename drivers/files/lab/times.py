@@ -173,7 +173,7 @@ def _interpret(cell: str) -> dict[int, datetime]:
     from dateutil.parser import parse
 
     cell = re.sub("(上午|下午)(.*)", lambda half: f" {half[2]} {'AM' if half[1] == '上午' else 'PM'}", cell)
-    cell = cell.translate(_CHINESE).strip(": ")
+    cell = re.sub(r"\(([+-][\d:]+)\)$", r" \1", cell.translate(_CHINESE).strip(": "))  # NanoDrop brackets the zone
     with warnings.catch_warnings(action="error"):  # a zone that it does not know would be dropped with a warning
         if not (found := re.match(r"(\d\d?)([-/.])(\d\d?)\2\d{2,4}\b", cell)):
             return dict.fromkeys((0, 1), parse(cell, default=_NO_DATE))
