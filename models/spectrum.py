@@ -68,6 +68,11 @@ class SpectraTable(Rows):
     def on_axis(self, axis: Floats) -> Self:
         return replace(self, axis=axis, absorbance=resample(self.axis, self.absorbance, axis, partly=True))
 
+    def measured(self) -> Self:
+        """Without the rows that have no value at all, such as the scans that an instrument marks as failed."""
+        empty = np.isnan(self.absorbance).all(axis=1)
+        return self.take(np.flatnonzero(~empty)) if empty.any() and not empty.all() else self
+
     def identifying_columns(self) -> Mapping[str, tuple[str, ...]]:
         """The columns that tell rows apart, by header: the file's own, or else batch, sample and time_min."""
         if self.identifiers:

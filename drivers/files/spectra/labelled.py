@@ -23,7 +23,7 @@ def read_study(
     tolerance_min: float = TOLERANCE_MIN,
 ) -> Study:
     """The results, from `labels` or else from the spectra's own columns, and the scans that they came with."""
-    table = read_spectra(paths, quantity, targets=() if labels else targets)
+    table = read_spectra(paths, quantity, targets=() if labels else targets).measured()
     if labels:
         return _attach_labels(table, read_labels(labels, targets), tolerance_min)
     known = ~np.isnan(list(table.references.values())).all(axis=0)

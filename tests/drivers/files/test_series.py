@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from drivers.files import csv_output, read_spectra, write_spectra
+from drivers.files import csv_output, read_spectra, read_study, write_spectra
 from drivers.files.spectra.objects import read_objects
 from drivers.sources.folder.exports import read_export
 from models.errors import InputError
@@ -239,3 +239,13 @@ def test_every_layout_of_spectra_agrees_with_its_manifest(shared):
                 [*table.absorbance.shape, *table.axis[[0, -1]], value], expected, atol=1e-4, err_msg=path.name
             )
             assert row["spectra"] != "30" or table.time_min[-1] == 14.5, path.name
+
+
+def test_a_failed_scan_is_not_trained_on(write):
+    path = write("sample,status,salviol_b,260,270,280\nS1,Ok,1,1,2,3\nS2,Error 7,2,9,9,9\nS3,Ok,3,3,2,1\n")
+    assert read_study([path], None, ["salviol_b"]).results.sample == ("S1", "S3")
+
+
+def test_a_zone_in_brackets_is_applied(write):
+    table = read_spectra([write("sample,Date & Time,260,270,280\nS1,03/24/2025 02:05:10 PM(-07:00),1,2,3\n")])
+    assert table.clock_s[0] == datetime.fromisoformat("2025-03-24 14:05:10-07:00").timestamp()
