@@ -18,7 +18,7 @@ from models.spectrum import Floats
 LONG_RUN = 30  # numbers: more than a preamble or a list of peaks holds in a row, and fewer than a spectrum has
 UNIT_IN_CELL = re.compile(r"(?<=\d) ?(nm|%|abs|m?au)$", re.IGNORECASE)
 _NUMERALS = b'0123456789+-.,eE "'
-_FOOTER_LINES = 6  # within which Cary names the sample and the time
+FOOTER_LINES = 6  # within which Cary names the sample and the time
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ def find_blocks(sheet: Sheet) -> list[Block]:
         _refuse_interruption(sheet, before, after)
     least = max(2, min(LONG_RUN, max(map(len, runs), default=0) // 2))
     runs = [run for run in runs if len(run) > least]
-    below = list(sheet.rows(runs[0][-1] + 1, runs[0][-1] + _FOOTER_LINES)) if len(runs) == 1 else []
+    below = list(sheet.rows(runs[0][-1] + 1, runs[0][-1] + FOOTER_LINES)) if len(runs) == 1 else []
     return [
         Block(list(sheet.rows(before[-1] + 1, run[0])), below, run, sheet.cells(run[0]), _numbers(sheet, run))
         for before, run in pairwise([[-1], *runs])
@@ -109,16 +109,21 @@ def _numbers(sheet: Sheet, run: Sequence[int]) -> dict[int, Floats]:
         lines = list(map(" ".join, map(str.split, lines)))
     elif lines[0].endswith(tuple(padding)):
         lines = list(map(str.rstrip, lines, repeat(padding)))
-    text, marks = "\n".join(lines), delimiter * lines[0].count(delimiter)
-    # With the numbers taken out, a full grid leaves the same delimiters in every line.
-    if (
-        text.encode().translate(None, _NUMERALS.replace(delimiter.encode(), b""))
-        == "\n".join([marks] * len(run)).encode()
-    ):
-        values = number_reader(delimiter, sheet.decimal)(text.replace("\n", delimiter))
-        if values is not None and len(values) == len(run) * (len(marks) + 1):
-            return dict(enumerate(values.reshape(len(run), -1).T))
+    grid = plain_grid("\n".join(lines), (len(run), lines[0].count(delimiter) + 1), delimiter, sheet.decimal)
+    if grid is not None:
+        return dict(enumerate(grid.T))
     return _numbers_cell_by_cell(sheet, [(row, sheet.cells(row)) for row in run])
+
+
+def plain_grid(text: str, shape: tuple[int, int], delimiter: str, decimal: str) -> Floats | None:
+    """The numbers, if the text is nothing but so many rows and columns of them."""
+    rows, columns = shape
+    # With the numbers taken out, a full grid leaves the same delimiters in every line.
+    left = text.encode().translate(None, _NUMERALS.replace(delimiter.encode(), b""))
+    if left + b"\n" != f"{delimiter * (columns - 1)}\n".encode() * rows:
+        return None
+    values = number_reader(delimiter, decimal)(text.replace("\n", delimiter))
+    return values.reshape(shape) if values is not None and len(values) == rows * columns else None
 
 
 def _numbers_cell_by_cell(sheet: Sheet, rows: list[Row]) -> dict[int, Floats]:

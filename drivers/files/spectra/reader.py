@@ -12,6 +12,7 @@ import numpy as np
 from drivers.files.lab.identifying import identify, with_results
 from drivers.files.lab.results import all_results, find_results, target_name
 from drivers.files.lab.times import minutes_into_batch, read_times
+from drivers.files.spectra.alike import Example, as_example, read_like
 from drivers.files.spectra.in_columns import find_in_columns
 from drivers.files.spectra.in_rows import find_in_rows
 from drivers.files.spectra.jcamp import find_in_jcamp, is_jcamp
@@ -31,6 +32,7 @@ from models.spectrum import Floats, Quantity, SpectraTable
 
 _GUID = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}}?", re.IGNORECASE)
 STATED_SAMPLE = "name in file"  # the header, among a table's identifiers, of what exports call their samples
+_WORTH_AN_EXAMPLE, _WORTH_PROCESSES = 20, 500  # files
 
 
 def read_spectra(
@@ -49,9 +51,12 @@ def read_spectra(
     """
     parts: list[FileSpectra] = []
     notes = []
-    read = partial(_parts, quantity=quantity, targets=targets)
     for path in map(Path, paths):
-        groups, skipped = from_each(_files_in(path) if path.is_dir() else [path], read)
+        files = _files_in(path) if path.is_dir() else [path]
+        example = _example(files)
+        read = partial(_parts, example=example, quantity=quantity, targets=targets)
+        # Files that are alike are read faster than another process could send them back.
+        groups, skipped = from_each(files, read, in_parallel=not example and len(files) >= _WORTH_PROCESSES)
         notes += [f"skipped: {reason}" for reason in skipped]
         parts += [part for _, group in groups for part in group]
     if every_point and len({part.path for part in parts}) == 1:
@@ -97,8 +102,19 @@ def _find_in_sheet(sheet: Sheet) -> list[RawSpectra]:
     return [in_rows] if in_rows else find_in_columns(sheet.whole())
 
 
-def _parts(path: Path, quantity: Quantity | None, targets: Sequence[str]) -> list[FileSpectra]:
-    return [_part(path, raw, quantity, targets) for raw in _find(path)]
+def _example(files: Sequence[Path]) -> Example | None:
+    """From the middle of a folder, since blanks and notes tend to come first or last."""
+    if len(files) < _WORTH_AN_EXAMPLE:
+        return None
+    try:
+        return as_example(path := files[len(files) // 2], _find(path))
+    except InputError:  # which is reported when that file's turn comes
+        return None
+
+
+def _parts(path: Path, example: Example | None, quantity: Quantity | None, targets: Sequence[str]) -> list[FileSpectra]:
+    like = read_like(example, path) if example else None
+    return [_part(path, raw, quantity, targets) for raw in ([like] if like else _find(path))]
 
 
 def _part(path: Path, raw: RawSpectra, quantity: Quantity | None, targets: Sequence[str]) -> FileSpectra:

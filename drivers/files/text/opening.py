@@ -27,7 +27,6 @@ _ONE_DIGIT = str.maketrans("023456789", "1" * 9)
 _CHUNK = 2**16  # characters: few enough to stay in the processor's cache
 _MARKS = ["\t", ";", "|", ",", "，"]
 _SPACE_WEIGHT = 0.7  # a space also occurs within cells, so it must explain clearly more of the file than a mark
-MANY_FILES = 600  # which take as long to read as other processes take to start and to send them back
 
 Item = TypeVar("Item")
 Content = TypeVar("Content")
@@ -59,7 +58,7 @@ def read_sheets(path: Path) -> list[Sheet]:
             from drivers.files.text.workbook import read_workbook
 
             return read_workbook(path, file.read())
-        encoding = _encoding(file)
+        encoding = encoding_of(file)
         if encoding is None or re.search(r"[\x01-\x08]", beginning.decode(encoding, "replace")):
             raise NotFoundError(
                 f"{path} is a binary file, not a table. In the program that made it, export CSV, text or JCAMP-DX."
@@ -73,7 +72,7 @@ def read_sheets(path: Path) -> list[Sheet]:
     return [Sheet(str(path), path.stem, top, delimiter_of(top), lines, path.stat().st_size)]
 
 
-def _encoding(file: BinaryIO) -> str | None:
+def encoding_of(file: BinaryIO) -> str | None:
     """chardet is shown each word once: lost among digits, or repeated in every row, Chinese passes for Latin."""
     if all(map(bytes.isascii, iter(partial(file.read, _CHUNK), b""))):
         return "ascii"
@@ -138,7 +137,9 @@ def _digits_in_numbers(line: str, delimiter: str) -> int | None:
     return sum(len(cell) for cell in cells if is_number(cell)) if len(cells) > 1 else None
 
 
-def from_each(items: Sequence[Item], read: Callable[[Item], Content]) -> tuple[list[tuple[Item, Content]], list[str]]:
+def from_each(
+    items: Sequence[Item], read: Callable[[Item], Content], *, in_parallel: bool = False
+) -> tuple[list[tuple[Item, Content]], list[str]]:
     """Read the sheets or files that hold what is sought, and say why the others do not. One at least must."""
 
     def attempt(item: Item) -> Content | NotFoundError:
@@ -147,7 +148,7 @@ def from_each(items: Sequence[Item], read: Callable[[Item], Content]) -> tuple[l
         except NotFoundError as error:
             return error
 
-    attempts = spread(attempt, items, worthwhile=True) if len(items) > MANY_FILES else map(attempt, items)
+    attempts = spread(attempt, items, worthwhile=True) if in_parallel else map(attempt, items)
     outcomes = list(zip(items, attempts, strict=True))
     contents = [(item, outcome) for item, outcome in outcomes if not isinstance(outcome, NotFoundError)]
     failures = [outcome for _, outcome in outcomes if isinstance(outcome, NotFoundError)]

@@ -1,0 +1,80 @@
+"""The exports in a folder are mostly alike, so what was found out about one need not be sought in the others.
+
+Two are alike if the text around their numbers differs only in its digits, and their wavelengths are the same.
+"""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from drivers.files.spectra.blocks import FOOTER_LINES, find_blocks, plain_grid
+from drivers.files.spectra.preamble import preamble_lines
+from drivers.files.spectra.quantity import RawSpectra
+from drivers.files.text.opening import encoding_of, opened, read_sheets
+from drivers.files.text.sheet import MAX_TEXT_MB, Sheet
+
+_DIGITS = re.compile(r"\d+")
+
+
+@dataclass(frozen=True)
+class Example:
+    """An export of one spectrum in two columns."""
+
+    raw: RawSpectra
+    size_bytes: int
+    encoding: str
+    delimiter: str
+    decimal: str
+    lines_above: int
+    lines_below: int
+    wording: str  # of those lines
+
+
+def as_example(path: Path, found: list[RawSpectra]) -> Example | None:
+    """Only if reading the file as its own like gives just what was `found` in it the long way."""
+    raw, *others = found
+    if others or raw.is_table or len(raw.values) > 1 or raw.origin != str(path) or len(raw.columns) != 1:
+        return None
+    sheet = read_sheets(path)[0].whole()
+    if len(blocks := find_blocks(sheet)) != 1:
+        return None
+    with opened(path, MAX_TEXT_MB) as file:
+        encoding = encoding_of(file) or "ascii"
+    above, below = sheet.lines[: blocks[0].rows[0]], sheet.lines[blocks[0].rows[-1] + 1 :]
+    wording = _wording([*above, *below])
+    example = Example(raw, sheet.size_bytes, encoding, sheet.delimiter, sheet.decimal, len(above), len(below), wording)
+    again = read_like(example, path)
+    is_same = again and np.array_equal(again.values, raw.values) and vars(again.columns[0]) == vars(raw.columns[0])
+    return example if again and is_same and again.preamble == raw.preamble else None
+
+
+def read_like(example: Example, path: Path) -> RawSpectra | None:
+    """None if the file differs in any other way, and must be read the long way."""
+    try:
+        with path.open("rb", buffering=0) as file:
+            content = file.read(2 * example.size_bytes)
+            text = "" if file.read(1) else io.TextIOWrapper(io.BytesIO(content), example.encoding).read()
+    except (OSError, UnicodeError):
+        return None
+    *above, rest = text.removesuffix("\n").split("\n", example.lines_above)
+    numbers, *below = rest.rsplit("\n", example.lines_below)
+    if _wording([*above, *below]) != example.wording:
+        return None
+    raw, delimiter = example.raw, example.delimiter
+    if numbers.endswith(delimiter):
+        numbers = numbers.replace(f"{delimiter}\n", "\n")[:-1]
+    grid = plain_grid(numbers, (len(raw.axis), 2), delimiter, example.decimal)
+    if grid is None or not (grid[:, 0] == raw.axis).all():
+        return None
+    around = Sheet(str(path), path.stem, [*above, *below[: FOOTER_LINES - 1]], delimiter)
+    sample = replace(raw.columns[0], origin=around.origin, cells=[around.name])
+    preamble = preamble_lines(around, [cells for _, cells in around.rows()])
+    return RawSpectra(around.origin, around.name, raw.axis, grid[:, 1:].T.copy(), [sample], preamble, raw.heading)
+
+
+def _wording(lines: Sequence[str]) -> str:
+    return _DIGITS.sub("0", "\n".join(lines))
