@@ -24,7 +24,7 @@ from drivers.files.spectra.preamble import stated_sample, stated_serial_number, 
 from drivers.files.spectra.quantity import RawSpectra, as_absorbance, is_quantity
 from drivers.files.spectra.series import has_time, without_failures
 from drivers.files.text.cells import Column
-from drivers.files.text.opening import from_each, read_sheets
+from drivers.files.text.opening import MANY_FILES, from_each, read_sheets
 from drivers.files.text.sheet import MAX_COLUMNS, Sheet
 from models.errors import InputError
 from models.rows import Rows
@@ -32,7 +32,7 @@ from models.spectrum import Floats, Quantity, SpectraTable
 
 _GUID = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}}?", re.IGNORECASE)
 STATED_SAMPLE = "name in file"  # the header, among a table's identifiers, of what exports call their samples
-_WORTH_AN_EXAMPLE, _WORTH_PROCESSES = 20, 500  # files
+_WORTH_AN_EXAMPLE = 20  # files
 
 
 def read_spectra(
@@ -56,7 +56,7 @@ def read_spectra(
         example = _example(files)
         read = partial(_parts, example=example, quantity=quantity, targets=targets)
         # Files that are alike are read faster than another process could send them back.
-        groups, skipped = from_each(files, read, in_parallel=not example and len(files) >= _WORTH_PROCESSES)
+        groups, skipped = from_each(files, read, in_parallel=not example and len(files) > MANY_FILES)
         notes += [f"skipped: {reason}" for reason in skipped]
         parts += [part for _, group in groups for part in group]
     if every_point and len({part.path for part in parts}) == 1:
@@ -103,13 +103,14 @@ def _find_in_sheet(sheet: Sheet) -> list[RawSpectra]:
 
 
 def _example(files: Sequence[Path]) -> Example | None:
-    """From the middle of a folder, since blanks and notes tend to come first or last."""
+    """From the middle of a folder, since blanks and notes tend to come first or last. The next must be like it."""
     if len(files) < _WORTH_AN_EXAMPLE:
         return None
     try:
-        return as_example(path := files[len(files) // 2], _find(path))
+        example = as_example(path := files[len(files) // 2], _find(path))
     except InputError:  # which is reported when that file's turn comes
         return None
+    return example if example and read_like(example, files[len(files) // 2 + 1]) else None
 
 
 def _parts(path: Path, example: Example | None, quantity: Quantity | None, targets: Sequence[str]) -> list[FileSpectra]:

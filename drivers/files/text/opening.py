@@ -27,6 +27,7 @@ _ONE_DIGIT = str.maketrans("023456789", "1" * 9)
 _CHUNK = 2**16  # characters: few enough to stay in the processor's cache
 _MARKS = ["\t", ";", "|", ",", "，"]
 _SPACE_WEIGHT = 0.7  # a space also occurs within cells, so it must explain clearly more of the file than a mark
+MANY_FILES = 500  # which repay the start of other processes
 
 Item = TypeVar("Item")
 Content = TypeVar("Content")

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from drivers.files import read_spectra
 from drivers.files.spectra import reader
+from drivers.files.text.opening import MANY_FILES
 from models.errors import InputError
 
 LAYOUTS = [
@@ -39,6 +40,13 @@ def test_only_one_export_of_a_kind_is_read_the_long_way(tmp_path, monkeypatch, l
     monkeypatch.setattr(reader, "_find", lambda file: searched.append(file) or find(file))
     assert outcome([path]) == one_by_one
     assert len(searched) == 1
+
+
+def test_many_exports_read_the_long_way_keep_their_order_and_values(elucut, tmp_path):
+    numbers = range(MANY_FILES + 1)
+    path = folder(tmp_path, [f"pixel,nm,Abs\n0,260,1\n1,270,1\n2,280,{n / 1000}\n" for n in numbers])
+    rows = [line.split(",") for line in elucut("convert", path).stdout.split()[1:]]
+    assert [(row[0], float(row[-1])) for row in rows] == [(f"S{n}", n / 1000) for n in numbers]
 
 
 @settings(max_examples=60)
