@@ -57,25 +57,25 @@ def run(data: Path | None) -> list[Row]:
             work = f"predict, {size_mb} MB table" + ", decimal commas" * (decimal == ",")
             rows.append(Row(work, ours_s, "s", peer_s, "pandas + scikit-learn", "3x" if size_mb == 100 else "2x"))
             rows.append(Row(f"{work}: memory", ours_mb, "MB", peer_mb, "pandas + scikit-learn", "less"))
-        for count, alike in ((30, True), (300, True), (3000, True), (3000, False)):
-            exports = _exports(spectra, count, folder / f"exports{count}{alike}", alike)
+        for count, deviations in ((30, False), (300, False), (3000, False), (3000, True)):
+            exports = _exports(spectra, count, folder / f"exports{count}{deviations}", deviations)
             ours_s, peer_s = (
                 process(ELUCUT, "convert", exports)[0],
                 process(sys.executable, "-c", FOLDER_PEER, exports)[0],
             )
-            work = f"convert, a folder of {count:,} exports" + ", each with another title" * (not alike)
+            work = f"convert, a folder of {count:,} exports" + " in three columns" * deviations
             rows.append(Row(work, ours_s, "s", peer_s, "pandas", "2x"))
     return rows
 
 
-def _exports(spectra: Path, count: int, folder: Path, alike: bool) -> Path:
-    """A file for each sample, with a title and a heading over its two columns. Titles are `alike` but for digits."""
+def _exports(spectra: Path, count: int, folder: Path, deviations: bool) -> Path:
+    """A file for each sample, with a title and a heading. A third column takes away the reader's short way."""
     header, *rows = (line.split(",")[3:] for line in spectra.read_text().splitlines())
+    heading, cell = (',"Std.Dev."', ",0.001") if deviations else ("", "")
     folder.mkdir()
     for number, row in enumerate(islice(cycle(rows), count)):
-        points = "".join(f"{nm},{value}\r\n" for nm, value in zip(header, row, strict=True))
-        title = f"S{number}" if alike else str(number).translate(str.maketrans("0123456789", "abcdefghij"))
-        (folder / f"S{number}.csv").write_text(f'"{title}"\r\n"Wavelength nm.","Abs."\r\n{points}')
+        points = "".join(f"{nm},{value}{cell}\r\n" for nm, value in zip(header, row, strict=True))
+        (folder / f"S{number}.csv").write_text(f'"S{number}"\r\n"Wavelength nm.","Abs."{heading}\r\n{points}')
     return folder
 
 

@@ -1,6 +1,6 @@
 """The exports in a folder are mostly alike, so what was found out about one need not be sought in the others.
 
-Two are alike if the text around their numbers differs only in its digits, and their wavelengths are the same.
+Two are alike if the text around their numbers differs only in its digits and titles, and the wavelengths are the same.
 """
 
 import io
@@ -18,6 +18,7 @@ from drivers.files.text.opening import encoding_of, opened, read_sheets
 from drivers.files.text.sheet import MAX_TEXT_MB, Sheet
 
 _DIGITS = re.compile(r"\d+")
+_TITLE = re.compile(r'("?)[^\W\d][^"\x00-\x1f]*\1')
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def as_example(path: Path, found: list[RawSpectra]) -> Example | None:
     with opened(path, MAX_TEXT_MB) as file:
         encoding = encoding_of(file) or "ascii"
     above, below = sheet.lines[: blocks[0].rows[0]], sheet.lines[blocks[0].rows[-1] + 1 :]
-    wording = _wording([*above, *below])
+    wording = _wording([*above, *below], sheet.delimiter)
     example = Example(raw, sheet.size_bytes, encoding, sheet.delimiter, sheet.decimal, len(above), len(below), wording)
     again = read_like(example, path)
     is_same = again and np.array_equal(again.values, raw.values) and vars(again.columns[0]) == vars(raw.columns[0])
@@ -62,7 +63,7 @@ def read_like(example: Example, path: Path) -> RawSpectra | None:
         return None
     *above, rest = text.removesuffix("\n").split("\n", example.lines_above)
     numbers, *below = rest.rsplit("\n", example.lines_below)
-    if _wording([*above, *below]) != example.wording:
+    if _wording([*above, *below], example.delimiter) != example.wording:
         return None
     raw, delimiter = example.raw, example.delimiter
     if numbers.endswith(delimiter):
@@ -76,5 +77,7 @@ def read_like(example: Example, path: Path) -> RawSpectra | None:
     return RawSpectra(around.origin, around.name, raw.axis, grid[:, 1:].T.copy(), [sample], preamble, raw.heading)
 
 
-def _wording(lines: Sequence[str]) -> str:
-    return _DIGITS.sub("0", "\n".join(lines))
+def _wording(lines: Sequence[str], delimiter: str) -> str:
+    """A line of one cell heads no column, so it may say anything: its name, time or unit is read from each file."""
+    shapes = ("title" if delimiter not in line and _TITLE.fullmatch(line) else line for line in lines)
+    return _DIGITS.sub("0", "\n".join(shapes))

@@ -19,16 +19,19 @@ def number_reader(delimiter: str, decimal: str) -> Callable[[str], Floats | None
     from simdjson import Parser
 
     parser = Parser()
+    mark = delimiter if delimiter.isascii() else "\t"
     comma = "?" if decimal == "." else "."  # among decimal points, a comma may be a thousand
-    as_json = str.maketrans({",": comma, delimiter: ",", '"': " "})
+    swaps = {",": comma, mark: ",", '"': " "}
+    as_json = bytes.maketrans("".join(swaps).encode(), "".join(swaps.values()).encode())
 
     def read(text: str) -> Floats | None:
-        if delimiter != "," or '"' in text:
-            text = text.translate(as_json)
         if "[" in text:
             return None
+        array = f"[{text if mark == delimiter else text.replace(delimiter, mark)}]".encode()
+        if delimiter != "," or '"' in text:
+            array = array.translate(as_json)
         try:
-            return np.frombuffer(parser.parse(f"[{text}]".encode()).as_buffer(of_type="d"))  # type: ignore[union-attr]
+            return np.frombuffer(parser.parse(array).as_buffer(of_type="d"))  # type: ignore[union-attr]
         except (ValueError, TypeError, RuntimeError, OverflowError):
             return None
 

@@ -14,7 +14,7 @@ LAYOUTS = [
     "Sample: F{n}\nDate: 2025-03-04 14:{n:02}\nSpectrometer: USB40{n}\nnm\t%T\n290\t{n},5\n280\t20,0\n270\t1,2\nEnd",
     "样品名称,洗脱液{n}\n波长,吸光度,\n260,0.{n},\n270,0.2,\n280,0.3,\n",
 ]
-SLIPS = st.sampled_from([*'\n\r\t ,;."-019e%\0', "", "mAU", "nan", "\n\n", "265,1\n"])
+SLIPS = st.sampled_from([*'\n\r\t ,;."-019e%\0', "", "mAU", "%T\n", "nan", "\n\n", "265,1\n"])
 
 
 def folder(path, texts):
