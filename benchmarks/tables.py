@@ -69,7 +69,7 @@ def run(data: Path | None) -> list[Row]:
 
 
 def _exports(spectra: Path, count: int, folder: Path, deviations: bool) -> Path:
-    """A file for each sample, with a title and a heading. A third column takes away the reader's short way."""
+    """A file for each sample, with a title and a heading over its two or three columns."""
     header, *rows = (line.split(",")[3:] for line in spectra.read_text().splitlines())
     heading, cell = (',"Std.Dev."', ",0.001") if deviations else ("", "")
     folder.mkdir()

@@ -23,7 +23,7 @@ _TITLE = re.compile(r'("?)[^\W\d][^"\x00-\x1f]*\1')
 
 @dataclass(frozen=True)
 class Example:
-    """An export of one spectrum in two columns."""
+    """An export of one spectrum."""
 
     raw: RawSpectra
     size_bytes: int
@@ -33,6 +33,9 @@ class Example:
     lines_above: int
     lines_below: int
     wording: str  # of those lines
+    columns: int
+    axis_at: int
+    values_at: int
 
 
 def as_example(path: Path, found: list[RawSpectra]) -> Example | None:
@@ -43,11 +46,21 @@ def as_example(path: Path, found: list[RawSpectra]) -> Example | None:
     sheet = read_sheets(path)[0].whole()
     if len(blocks := find_blocks(sheet)) != 1:
         return None
+    (block,) = blocks
+    axis_at, values_at = (
+        [index for index, column in block.columns.items() if np.array_equal(column, sought)]
+        for sought in (raw.axis, raw.values[0])
+    )
+    if len(axis_at) != 1 or len(values_at) != 1:
+        return None
     with opened(path, MAX_TEXT_MB) as file:
         encoding = encoding_of(file) or "ascii"
-    above, below = sheet.lines[: blocks[0].rows[0]], sheet.lines[blocks[0].rows[-1] + 1 :]
+    above, below = sheet.lines[: block.rows[0]], sheet.lines[block.rows[-1] + 1 :]
     wording = _wording([*above, *below], sheet.delimiter)
-    example = Example(raw, sheet.size_bytes, encoding, sheet.delimiter, sheet.decimal, len(above), len(below), wording)
+    example = Example(
+        *(raw, sheet.size_bytes, encoding, sheet.delimiter, sheet.decimal),
+        *(len(above), len(below), wording, len(block.columns), axis_at[0], values_at[0]),
+    )
     again = read_like(example, path)
     is_same = again and np.array_equal(again.values, raw.values) and vars(again.columns[0]) == vars(raw.columns[0])
     return example if again and is_same and again.preamble == raw.preamble else None
@@ -68,13 +81,14 @@ def read_like(example: Example, path: Path) -> RawSpectra | None:
     raw, delimiter = example.raw, example.delimiter
     if numbers.endswith(delimiter):
         numbers = numbers.replace(f"{delimiter}\n", "\n")[:-1]
-    grid = plain_grid(numbers, (len(raw.axis), 2), delimiter, example.decimal)
-    if grid is None or not (grid[:, 0] == raw.axis).all():
+    grid = plain_grid(numbers, (len(raw.axis), example.columns), delimiter, example.decimal)
+    if grid is None or not (grid[:, example.axis_at] == raw.axis).all():
         return None
     around = Sheet(str(path), path.stem, [*above, *below[: FOOTER_LINES - 1]], delimiter)
     sample = replace(raw.columns[0], origin=around.origin, cells=[around.name])
     preamble = preamble_lines(around, [cells for _, cells in around.rows()])
-    return RawSpectra(around.origin, around.name, raw.axis, grid[:, 1:].T.copy(), [sample], preamble, raw.heading)
+    values = np.array([grid[:, example.values_at]])
+    return RawSpectra(around.origin, around.name, raw.axis, values, [sample], preamble, raw.heading)
 
 
 def _wording(lines: Sequence[str], delimiter: str) -> str:

@@ -10,6 +10,7 @@ from drivers.files.text.opening import MANY_FILES
 from models.errors import InputError
 
 LAYOUTS = [
+    "Pixel;Wavelength;Absorbance;Std.Dev.\n0;260;0.{n}1;0.01\n1;270;0.2;0.01\n2;280;0.3;0.0{n}\n",
     '"S{n}"\r\n"Wavelength nm.","Abs."\r\n260,0.{n}1\r\n270,0.2\r\n280,1.{n}\r\n290,0.4\r\n',
     "Sample: F{n}\nDate: 2025-03-04 14:{n:02}\nSpectrometer: USB40{n}\nnm\t%T\n290\t{n},5\n280\t20,0\n270\t1,2\nEnd",
     "样品名称,洗脱液{n}\n波长,吸光度,\n260,0.{n},\n270,0.2,\n280,0.3,\n",
@@ -44,7 +45,7 @@ def test_only_one_export_of_a_kind_is_read_the_long_way(tmp_path, monkeypatch, l
 
 def test_many_exports_read_the_long_way_keep_their_order_and_values(elucut, tmp_path):
     numbers = range(MANY_FILES + 1)
-    path = folder(tmp_path, [f"pixel,nm,Abs\n0,260,1\n1,270,1\n2,280,{n / 1000}\n" for n in numbers])
+    path = folder(tmp_path, [f"nm,Abs,Remark\n260,1,ok\n270,1,ok\n280,{n / 1000},ok\n" for n in numbers])
     rows = [line.split(",") for line in elucut("convert", path).stdout.split()[1:]]
     assert [(row[0], float(row[-1])) for row in rows] == [(f"S{n}", n / 1000) for n in numbers]
 
