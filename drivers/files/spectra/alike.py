@@ -56,10 +56,18 @@ def as_example(path: Path, found: list[RawSpectra]) -> Example | None:
     with opened(path, MAX_TEXT_MB) as file:
         encoding = encoding_of(file) or "ascii"
     above, below = sheet.lines[: block.rows[0]], sheet.lines[block.rows[-1] + 1 :]
-    wording = _wording([*above, *below], sheet.delimiter)
     example = Example(
-        *(raw, sheet.size_bytes, encoding, sheet.delimiter, sheet.decimal),
-        *(len(above), len(below), wording, len(block.columns), axis_at[0], values_at[0]),
+        raw,
+        size_bytes=sheet.size_bytes,
+        encoding=encoding,
+        delimiter=sheet.delimiter,
+        decimal=sheet.decimal,
+        lines_above=len(above),
+        lines_below=len(below),
+        wording=_wording([*above, *below], sheet.delimiter),
+        columns=len(block.columns),
+        axis_at=axis_at[0],
+        values_at=values_at[0],
     )
     again = read_like(example, path)
     is_same = again and np.array_equal(again.values, raw.values) and vars(again.columns[0]) == vars(raw.columns[0])
