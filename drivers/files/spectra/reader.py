@@ -13,6 +13,7 @@ from drivers.files.lab.export_names import STATED_SAMPLE, with_file_names
 from drivers.files.lab.identifying import identify, with_results
 from drivers.files.lab.results import all_results, find_results, target_name
 from drivers.files.lab.times import minutes_into_batch, read_times
+from drivers.files.spectra.alike import Example, as_example, read_like
 from drivers.files.spectra.in_columns import find_in_columns
 from drivers.files.spectra.in_rows import find_in_rows
 from drivers.files.spectra.jcamp import find_in_jcamp, is_jcamp
@@ -24,7 +25,7 @@ from drivers.files.spectra.preamble import stated_sample, stated_serial_number, 
 from drivers.files.spectra.quantity import RawSpectra, as_absorbance, is_quantity
 from drivers.files.spectra.series import has_time, without_failures
 from drivers.files.text.cells import Column
-from drivers.files.text.opening import from_each, is_folder, read_sheets
+from drivers.files.text.opening import MANY_FILES, from_each, is_folder, read_sheets
 from drivers.files.text.sheet import MAX_COLUMNS, Sheet
 from models.errors import InputError
 from models.rows import Rows
@@ -33,6 +34,7 @@ from models.spectrum import Floats, Quantity, SpectraTable
 Source: TypeAlias = Path | Sheet | RawSpectra  # a file or a folder, or else what is already in memory
 
 _GUID = re.compile(r"\{?[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}}?", re.IGNORECASE)
+_WORTH_AN_EXAMPLE = 20  # files
 
 
 def read_spectra(
@@ -53,10 +55,13 @@ def read_spectra(
     """
     parts: list[FileSpectra] = []
     notes = []
-    read = partial(_parts, quantity=quantity, targets=targets)
     for source in sources:
-        each: Sequence[Source] = _files_in(source, labels) if is_folder(source) else [source]
-        groups, skipped = from_each(each, read)
+        files = _files_in(source, labels) if is_folder(source) else []
+        each: Sequence[Source] = files or [source]
+        example = _example(files)
+        read = partial(_parts, example=example, quantity=quantity, targets=targets)
+        # Files that are alike are read faster than another process could send them back.
+        groups, skipped = from_each(each, read, in_parallel=not example and len(files) > MANY_FILES)
         notes += [f"skipped: {reason}" for reason in skipped]
         parts += [part for _, group in groups for part in group]
     if every_point and len({part.path for part in parts}) == 1:
@@ -111,9 +116,23 @@ def _find_in_sheet(sheet: Sheet) -> list[RawSpectra]:
     return [in_rows] if in_rows else find_in_columns(sheet.whole())
 
 
-def _parts(source: Source, quantity: Quantity | None, targets: Sequence[str]) -> list[FileSpectra]:
+def _example(files: Sequence[Path]) -> Example | None:
+    """From the middle of a folder, since blanks and notes tend to come first or last. The next must be like it."""
+    if len(files) < _WORTH_AN_EXAMPLE:
+        return None
+    try:
+        example = as_example(path := files[len(files) // 2], _find(path))
+    except InputError:  # which is reported when that file's turn comes
+        return None
+    return example if example and read_like(example, files[len(files) // 2 + 1]) else None
+
+
+def _parts(
+    source: Source, example: Example | None, quantity: Quantity | None, targets: Sequence[str]
+) -> list[FileSpectra]:
     path = source if isinstance(source, Path) else Path(source.origin)
-    return [_part(path, raw, quantity, targets) for raw in _find(source)]
+    like = read_like(example, path) if example else None
+    return [_part(path, raw, quantity, targets) for raw in ([like] if like else _find(source))]
 
 
 def _part(path: Path, raw: RawSpectra, quantity: Quantity | None, targets: Sequence[str]) -> FileSpectra:
