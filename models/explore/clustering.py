@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist
 
 from models.errors import InputError
+from models.explore.linkage import Linkage as Linkage
+from models.explore.linkage import link
 from models.spectrum import Floats
 
 MOST_SUGGESTED_GROUPS = 8
@@ -23,13 +24,6 @@ class Dissimilarity(StrEnum):
     EUCLIDEAN = "euclidean"
     CORRELATION = "correlation"  # 1 - |r|
     GIVEN = "given"
-
-
-class Linkage(StrEnum):
-    SINGLE = "single"
-    AVERAGE = "average"
-    COMPLETE = "complete"
-    WARD = "ward"
 
 
 @dataclass(frozen=True)
@@ -50,7 +44,7 @@ class Tree:
     def heights(self) -> Floats:
         return self.merges[:, 2]
 
-    @property
+    @cached_property
     def pairs(self) -> list[list[int]]:
         return list(self.merges[:, :2].astype(int).tolist())
 
@@ -63,7 +57,14 @@ class Tree:
 
     def leaves(self) -> NDArray[np.intp]:
         """The objects in the dendrogram's order."""
-        return hierarchy.leaves_list(self.merges).astype(np.intp)
+        count, order = len(self.names), []
+        waiting = [2 * count - 2]
+        while waiting:
+            if (node := waiting.pop()) < count:
+                order.append(node)
+            else:
+                waiting += reversed(self.pairs[node - count])
+        return np.array(order, dtype=np.intp)
 
     def between(self, some: NDArray[np.intp], others: NDArray[np.intp]) -> Floats:
         """A block of the dissimilarity matrix."""
@@ -81,8 +82,11 @@ class Tree:
         count = len(self.names)
         if not 1 <= groups <= count:
             raise InputError(f"{count} objects cannot be cut into {groups} groups: ask for 1 to {count}")
-        turns = np.arange(count - 1.0)
-        found = hierarchy.fcluster(self.merges, count - groups - 1, "monocrit", monocrit=turns).tolist()
+        tops = list(range(2 * count - groups))
+        for node in reversed(range(count, len(tops))):
+            left, right = self.pairs[node - count]
+            tops[left] = tops[right] = tops[node]
+        found = tops[:count]
         numbers = {cluster: number for number, cluster in enumerate(dict.fromkeys(found))}
         return np.array([numbers[cluster] for cluster in found], dtype=np.intp)
 
@@ -121,20 +125,19 @@ def dissimilarities(names: Sequence[str], values: Floats, kind: Dissimilarity) -
 
 def _distances(rows: Floats) -> Floats:
     if len(rows) * rows.size / 2 < DIRECT_WORK:
-        return np.asarray(pdist(rows), dtype=np.float64)
+        return np.concatenate([np.linalg.norm(rows[later:] - row, axis=1) for later, row in enumerate(rows, start=1)])
     count, squares = len(rows), np.vecdot(rows, rows)
     triangle = np.empty(count * (count - 1) // 2)
 
     def fill(first: int) -> None:
-        block = rows[first : first + BLOCK_ROWS] @ rows[first:].T
-        block *= -2
+        block = (-2 * rows[first : first + BLOCK_ROWS]) @ rows[first:].T
         block += squares[first:]
         block += squares[first : first + BLOCK_ROWS, None]
         block[block < 1e-13 * squares[first:]] = 0  # copies are 0 apart, not a rounding error apart
-        np.sqrt(block, out=block)
-        later = np.concatenate([line[row + 1 :] for row, line in enumerate(block)])
+        later = [line[row + 1 :] for row, line in enumerate(block)]
         start = first * (2 * count - first - 1) // 2
-        triangle[start : start + len(later)] = later
+        stretch = triangle[start : start + sum(map(len, later))]
+        np.sqrt(np.concatenate(later, out=stretch), out=stretch)
 
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(fill, range(0, count, BLOCK_ROWS)))
@@ -142,4 +145,4 @@ def _distances(rows: Floats) -> Floats:
 
 
 def grow_tree(names: Sequence[str], distances: Floats, linkage: Linkage) -> Tree:
-    return Tree(tuple(names), distances, np.asarray(hierarchy.linkage(distances, linkage.value), dtype=np.float64))
+    return Tree(tuple(names), distances, link(distances, len(names), linkage))

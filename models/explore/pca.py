@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from models.spectrum import Floats
 
 MOST_COMPONENTS = 10
+WHOLE_UP_TO = 1200  # rows of a matrix: up to here, all its eigenvectors take less time than importing scipy for ten
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +35,19 @@ def principal_components(values: Floats) -> Components:
     wide = centred.shape[0] < centred.shape[1]
     products = centred @ centred.T if wide else centred.T @ centred
     total = np.trace(products)
-    squares, vectors = eigh(products, subset_by_index=(max(len(products) - MOST_COMPONENTS, 0), len(products) - 1))
+    squares, vectors = _largest_eigenpairs(products)
     real = np.flatnonzero(squares > 1e-14 * total)[::-1]  # the rest is rounding error
     squares, vectors = squares[real], vectors[:, real]
     loadings = centred.T @ vectors / np.sqrt(squares) if wide else vectors
     loadings *= np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(len(real))])
     return Components(squares / (len(values) - 1), squares / total, centred @ loadings, loadings)
+
+
+def _largest_eigenpairs(products: Floats) -> tuple[Floats, Floats]:
+    """In ascending order."""
+    if len(products) <= WHOLE_UP_TO:
+        squares, vectors = np.linalg.eigh(products)
+        return squares[-MOST_COMPONENTS:], vectors[:, -MOST_COMPONENTS:]
+    from scipy.linalg import eigh
+
+    return eigh(products, subset_by_index=(len(products) - MOST_COMPONENTS, len(products) - 1))

@@ -6,17 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.cluster.hierarchy import cut_tree, leaves_list, linkage
 from scipy.spatial.distance import pdist, squareform
 from sklearn.decomposition import PCA
 
 from drivers.files import read_spectra
 from drivers.sources.simulator.batches import AXIS_NM, simulate_batch
 from models.errors import InputError
-from models.explore.clustering import Dissimilarity, Linkage, dissimilarities
+from models.explore.clustering import Dissimilarity, Linkage, dissimilarities, grow_tree
 from models.explore.exploration import MOST_OBJECTS, explore
 from models.explore.objects import Objects
-from models.explore.pca import principal_components
+from models.explore.pca import WHOLE_UP_TO, principal_components
 from models.reports.explore import MOST_DRAWN, Scale, dendrogram, explore_report
 from models.spectrum import SpectraTable
 from models.training.odd_batch import cluster_batches
@@ -168,6 +168,36 @@ def test_groups_match_scipy(method):
     values = np.random.default_rng(2).normal(size=(40, 4))
     labels = explore(objects(values), linkage=method).tree.labels(5)
     assert list(labels) == list(cut_tree(linkage(values, method.value), 5).ravel())
+
+
+def assert_tree_is_scipys(distances, count, method):
+    tree, expected = grow_tree([""] * count, distances, method), linkage(distances, method.value)
+    assert np.array_equal(tree.merges[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+    assert tree.heights == pytest.approx(expected[:, 2], rel=1e-12)
+    assert np.array_equal(tree.leaves(), leaves_list(expected))
+
+
+@pytest.mark.parametrize("method", Linkage)
+@pytest.mark.parametrize(
+    "values",
+    [np.random.default_rng(3).normal(size=(500, 6)), 0.9 ** np.arange(100.0)[:, None], np.eye(2)],
+    ids=["a cloud", "one chain of neighbours", "two objects"],
+)
+def test_trees_match_scipy(values, method):
+    assert_tree_is_scipys(pdist(values), len(values), method)
+
+
+@given(
+    arrays(float, 66, elements=st.integers(0, 4), fill=st.nothing()),
+    st.sampled_from([Linkage.SINGLE, Linkage.AVERAGE, Linkage.COMPLETE]),
+)
+def test_ties_are_broken_as_scipy_breaks_them(distances, method):
+    assert_tree_is_scipys(distances, 12, method)
+
+
+def test_a_table_too_large_for_all_its_eigenvectors_has_the_same_components():
+    values = np.random.default_rng(4).normal(size=(WHOLE_UP_TO + 1, WHOLE_UP_TO + 2))
+    assert np.allclose(principal_components(values).loadings.T, PCA(10, svd_solver="full").fit(values).components_)
 
 
 @given(
