@@ -47,11 +47,11 @@ class Course(Part):
     def mixtures(self, absorbance: Floats) -> list[Mixture]:
         """One for each row, which must be finite."""
         scores, (directions, firsts) = absorbance @ self.projection, self._directions
-        parts = np.maximum.reduceat(scores @ directions, firsts, axis=1).tolist()
+        parts = np.maximum(np.maximum.reduceat(scores @ directions, firsts, axis=1), 0).tolist()
         return list(map(self._mixture, np.vecdot(scores, scores).tolist(), parts))
 
     def _mixture(self, square: float, parts: list[float]) -> Mixture:
-        top, front, tail = (max(part, 0.0) for part in parts)
+        top, front, tail = parts
         allowed = self.tolerance * sqrt(square)
         if not top or square < NOTHING**2:
             return Mixture(Stage.NONE, 1 / self.tolerance)

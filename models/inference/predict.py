@@ -43,7 +43,9 @@ def read_table(model: Model, table: SpectraTable, *, in_sequence: bool = False) 
         for reading in _read_rows(model, table.axis, rows[first : first + CHUNK_ROWS])
     ]
     if in_sequence:
-        readings[1:] = map(_unless_frozen, readings[1:], rows[1:], rows[:-1])
+        begin_alike = np.isclose(rows[1:, 0], rows[:-1, 0], equal_nan=True)  # spares most rows the whole comparison
+        for row in (np.flatnonzero(begin_alike) + 1).tolist():
+            readings[row] = _unless_frozen(readings[row], rows[row], rows[row - 1])
     return readings
 
 
@@ -62,12 +64,14 @@ def _unless_frozen(reading: Reading, absorbance: Floats, previous: Floats) -> Re
 
 def _read_rows(model: Model, axis: Floats, absorbance: Floats) -> list[Reading]:
     absorbance = filled = model.as_trained(axis, absorbance)
-    empty = unmeasured = flattened = np.zeros(len(absorbance), dtype=bool)
+    empty = unmeasured = flattened = [False] * len(absorbance)
     if not (np.abs(absorbance) <= model.ordinary_limits).all():
-        absorbance = np.where(np.abs(absorbance) > OFF_SCALE, np.copysign(np.inf, absorbance), absorbance)
-        gaps = ~np.isfinite(absorbance)
-        empty, unmeasured = np.all(gaps, axis=1), np.any(gaps & model.footprint, axis=1)
-        filled, flattened = _bridge_gaps(model.axis, absorbance, gaps), _flattened(model, absorbance)
+        if not -OFF_SCALE <= absorbance.min() <= absorbance.max() <= OFF_SCALE:  # a tall peak alone has no gaps
+            absorbance = np.where(np.abs(absorbance) > OFF_SCALE, np.copysign(np.inf, absorbance), absorbance)
+            gaps = ~np.isfinite(absorbance)
+            empty, unmeasured = np.all(gaps, axis=1).tolist(), np.any(gaps & model.footprint, axis=1).tolist()
+            filled = _bridge_gaps(model.axis, absorbance, gaps)
+        flattened = _flattened(model, absorbance).tolist()
     values = [column.tolist() for column in model.values(filled)]
     top = model.targets[0].calibrated_range[1]
     mixtures = model.course.mixtures(filled) if model.course else [None] * len(filled)

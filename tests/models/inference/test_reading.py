@@ -94,6 +94,14 @@ def test_a_repeated_scan_is_frozen_only_in_a_sequence(model, unseen, top):
     assert read(model, top, previous=top).fault == Fault.FROZEN
 
 
+@pytest.mark.parametrize("first_pixel", [0.0, np.nan, np.inf])
+def test_only_the_whole_scan_shows_a_frozen_detector(model, unseen, first_pixel):
+    repeated = unseen.take(np.array([3, 3, 4]))
+    repeated.absorbance[:, 0] = first_pixel
+    readings = read_table(model, repeated, in_sequence=True)
+    assert [reading.fault is Fault.FROZEN for reading in readings] == [False, True, False]
+
+
 def test_the_sources_own_fault_is_passed_on(model, top):
     why = Why.NO_REFERENCE(reference="blank")
     reading = read(model, Spectrum(top.axis, top.absorbance * np.nan, Fault.NO_BLANK, why))
