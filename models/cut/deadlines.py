@@ -42,9 +42,8 @@ def next_deadline(rules: CutRules, state: CutState) -> tuple[float, Action] | No
 def _deadlines(rules: CutRules, state: CutState) -> Iterator[tuple[float, Action]]:
     phase, stop = state.phase, state.peak.stop
     # Once the stop is firm, all the liquid that will be collected has been seen.
-    if (phase is Phase.COLLECTING and not is_firm(stop)) or (
-        phase is Phase.ARMED and (state.behind or not is_firm(stop))
-    ):
+    all_seen = is_firm(stop)
+    if (phase is Phase.COLLECTING and not all_seen) or (phase is Phase.ARMED and (state.behind or not all_seen)):
         yield state.seen_s + grace_s(rules, state), _lose_sight
         if state.saturated_s is not None:
             yield state.saturated_s + 60 * rules.saturation_min, _lose_sight
@@ -54,14 +53,14 @@ def _deadlines(rules: CutRules, state: CutState) -> Iterator[tuple[float, Action
             yield cut.due_s, _start if kind is EventKind.START else close
         if rules.warning_min and state.warned is not kind and cut.due_s > state.flow_s:
             yield cut.due_s - 60 * rules.warning_min * state.pace.rate, _warn
-    if phase in (Phase.CLOSING, Phase.SUSPENDED) and stop and stop.basis is Basis.FIRM:
+    if stop and all_seen and phase in (Phase.CLOSING, Phase.SUSPENDED):
         yield stop.due_s, close
     yield from _limits(rules, state)
 
 
 def _limits(rules: CutRules, state: CutState) -> Iterator[tuple[float, Action]]:
     phase = state.phase
-    if phase in (Phase.ARMED, Phase.BLIND) and rules.latest_start_min:
+    if rules.latest_start_min and phase in (Phase.ARMED, Phase.BLIND):
         yield state.armed_s + 60 * rules.latest_start_min, _give_up
     if phase is Phase.SUSPENDED:
         yield state.entered_s + 60 * rules.resume_min, _hold
@@ -71,7 +70,7 @@ def _limits(rules: CutRules, state: CutState) -> Iterator[tuple[float, Action]]:
             min(state.entered_s + max(-delay_s(rules, state), lingering_s), state.seen_s) + grace_s(rules, state),
             finish,
         )
-    if phase in (Phase.COLLECTING, Phase.SUSPENDED) and rules.longest_collection_min and state.started_s is not None:
+    if rules.longest_collection_min and state.started_s is not None and phase in (Phase.COLLECTING, Phase.SUSPENDED):
         reason = Why.LONGEST_COLLECTION(minutes=rules.longest_collection_min)
         yield state.started_s + 60 * rules.longest_collection_min, partial(cut_short, reason=reason)
 

@@ -77,7 +77,10 @@ class Curve:
 
     def before(self, point: Point) -> Point | None:
         """The latest point that is far enough before `point` to show a trend."""
-        return next((old for old in reversed(self.points) if point.time_s - old.time_s >= TREND_S), None)
+        for old in reversed(self.points):
+            if point.time_s - old.time_s >= TREND_S:
+                return old
+        return None
 
     def trend(self) -> int:
         """1 if clearly rising, -1 if clearly falling, else 0."""
@@ -122,10 +125,14 @@ def follow(rules: CutRules, curve: Curve | None, point: Point, interval_s: float
     noise = _listen(curve.noise, point, scale)
     point, filtered = _update(curve, point, noise.variance, scale, bend_s)
     # The last point before a level is never thinned out, since it times the crossing.
-    crosses = any((now.product < level) != (point.product < level) for level in (rules.start, rules.stop))
+    crosses = _lies_between(rules.start, now, point) or _lies_between(rules.stop, now, point)
     if len(points) > 1 and now.time_s - points[-2].time_s < TREND_S / 3 and not crosses:
         points = points[:-1]
     return Curve((*points[-8:], point), filtered, noise, abrupt)
+
+
+def _lies_between(level: float, one: Point, other: Point) -> bool:
+    return (one.product < level) != (other.product < level)
 
 
 def can_follow(rules: CutRules, curve: Curve, point: Point, interval_s: float) -> bool:

@@ -118,7 +118,7 @@ def _follow(rules: CutRules, state: CutState, point: Point) -> CutState:
     old = state.curve
     well_up = old and not old.abrupt and old.now.product >= (1 if old.now.front else BUMP_HEIGHT) * rules.start
     started = is_firm(state.peak.start) or (bool(well_up) and state.started_s is not None)
-    in_pool = state.undecided and started and not is_firm(state.peak.stop)
+    in_pool = started and state.undecided and not is_firm(state.peak.stop)
     curve, tally = follow(rules, state.curve, point, state.interval_s, in_pool), state.tally
     if not curve.odd:
         settle_s = state.flow_s - delay_s(rules, state)

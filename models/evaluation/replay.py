@@ -71,8 +71,9 @@ def replay_batch(
     def inputs() -> Iterator[Input]:
         times_s = 60 * time_min
         yield Arm(float(times_s.min()), batch, first_interval_s(times_s))
-        for row in np.argsort(times_s, kind="stable").tolist():
-            yield Observe(float(times_s[row]), readings[row], sample=(samples and samples[row]) or None)
+        order = np.argsort(times_s, kind="stable")
+        for row, time_s in zip(order.tolist(), times_s[order].tolist(), strict=True):
+            yield Observe(time_s, readings[row], sample=(samples and samples[row]) or None)
 
     return _play(rules, batch, inputs(), readings)
 

@@ -133,7 +133,7 @@ def on_cuts(rules: CutRules, run: Run, outcome: Outcome, scored: Score) -> Itera
 
 def _share_lost(rules: CutRules, run: Run, outcome: Outcome) -> float:
     level, at_valve_min = max(rules.start, rules.stop), run.time_min + rules.delay_at_s() / 60
-    values = np.array([one.product.value if one.product and one.may_be_product else 0 for one in run.readings])
+    values = np.array([found.value if one.may_be_product and (found := one.product) else 0 for one in run.readings])
     values[values < level] = 0
     lost = values.copy()
     for opened_min, closed_min in outcome.collected_min:

@@ -119,7 +119,8 @@ def in_order(table: SpectraTable, rows: NDArray[np.intp], script: Script | None 
     assert table.time_min is not None
     if script:
         return table
-    batch, fractions = table.take(rows[np.argsort(table.time_min[rows], kind="stable")]), table.fractions
+    rows, fractions = rows[np.argsort(table.time_min[rows], kind="stable")], table.fractions
+    batch = table if np.array_equal(rows, np.arange(len(table))) else table.take(rows)  # a copy doubles the memory
     if fractions and batch.batch:
         fractions = fractions.take(fractions.batch_rows().get(batch.batch[0], []))
     return replace(batch, fractions=fractions or None)
