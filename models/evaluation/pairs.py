@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import sqrt
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from models.evaluation.findings import Finding, Tone, amount, tone_at
 from models.evaluation.profile import share_of_scans
@@ -15,6 +17,9 @@ from models.spectrum import Floats, SpectraTable
 
 LARGE_ERROR = 0.075  # of the calibrated range
 PROPORTIONAL = 0.25  # the share of the squared error that a factor must leave, to be named as its cause
+
+_Series: TypeAlias = tuple[Floats, Floats, NDArray[np.bool_]]
+"""In order of time: the minutes, one target's readings, and which of those are valid."""
 
 
 @dataclass(frozen=True)
@@ -32,15 +37,22 @@ def read_over(
     time_min: Floats, readings: Sequence[Reading], target: str, spans_min: Sequence[tuple[float, float]]
 ) -> tuple[float, bool] | None:
     """The mean reading of liquid that was collected, bridging invalid scans, and whether most were valid."""
-    order = np.argsort(time_min, kind="stable")
-    order = order[[target in readings[row].estimates for row in order]]
-    if not order.size:
+    return _mean_over(_in_time(time_min, readings, target), spans_min)
+
+
+def _in_time(time_min: Floats, readings: Sequence[Reading], target: str) -> _Series:
+    order = [row for row in np.argsort(time_min, kind="stable").tolist() if target in readings[row].estimates]
+    values = np.array([readings[row].estimates[target].value for row in order])
+    return time_min[order], values, np.array([readings[row].valid for row in order])
+
+
+def _mean_over(series: _Series, spans_min: Sequence[tuple[float, float]]) -> tuple[float, bool] | None:
+    time_min, values, valid = series
+    if not values.size:
         return None
-    valid = np.array([readings[row].valid for row in order])
-    trusted = share_of_scans(time_min[order], spans_min) @ valid > 0.5
-    order = order[valid] if trusted else order
-    values = [readings[row].estimates[target].value for row in order]
-    return float(share_of_scans(time_min[order], spans_min) @ values), bool(trusted)
+    trusted = share_of_scans(time_min, spans_min) @ valid > 0.5
+    used = valid if trusted else slice(None)
+    return float(share_of_scans(time_min[used], spans_min) @ values[used]), bool(trusted)
 
 
 def pairs_of(batch: SpectraTable, readings: Sequence[Reading], target: str) -> dict[int, Pair]:
@@ -53,8 +65,9 @@ def pairs_of(batch: SpectraTable, readings: Sequence[Reading], target: str) -> d
             pairs[row] = Pair(batch.row_name(row), time_min[row], measured, estimate.value, readings[row].valid)
     if fractions is None or fractions.time_min is None:
         return pairs
+    series = _in_time(time_min, readings, target)
     for row in np.flatnonzero(np.isfinite(fractions.references.get(target, ()))).tolist():
-        if read := read_over(time_min, readings, target, [fractions.span_min(row)]):
+        if read := _mean_over(series, [fractions.span_min(row)]):
             measured = float(fractions.references[target][row])
             pairs[len(batch) + row] = Pair(fractions.row_name(row), fractions.time_min[row], measured, *read)
     return pairs
