@@ -11,6 +11,7 @@ is the sum of
 The peak rises and falls once. So beyond its feet the product dies away, unless the spectra there say otherwise.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -105,20 +106,11 @@ class Elutions:
         parts = np.array([*(observed.shares @ self.parts @ observed.shares.T), *noises])
         assumed = np.diag(observed.variances / top**2)
 
-        def surprise(logs: Floats, rows: Mask) -> tuple[float, Floats]:
-            """Equations 5.8 and 5.9."""
-            some = parts[:, rows][:, :, rows]
-            inverse, half_log_determinant = invert(np.tensordot(np.exp(logs), some, 1) + assumed[rows][:, rows])
-            weights = inverse @ y[rows]
-            gradient = np.exp(logs) * np.tensordot(some, inverse - np.outer(weights, weights)) / 2
-            return float(weights @ y[rows] / 2 + half_log_determinant), gradient
+        of_all, of_assumed = (_surprise(parts, assumed, y, rows) for rows in (np.ones_like(measured), ~measured))
 
         def cost(logs: Floats) -> tuple[float, Floats]:
             """Of the results, given what is assumed. The many assumed zeros would be best fitted by no peak at all."""
-            whole, given = (
-                surprise(logs, np.ones_like(measured)),
-                (0.0, 0 * logs) if measured.all() else surprise(logs, ~measured),
-            )
+            whole, given = of_all(logs), (0.0, 0 * logs) if measured.all() else of_assumed(logs)
             pull = VAGUE * (logs - USUAL_LOGS)
             return whole[0] - given[0] + float(pull @ (logs - USUAL_LOGS)) / 2, whole[1] - given[1] + pull
 
@@ -159,6 +151,19 @@ class Elutions:
         both = Observed(*map(np.concatenate, zip(vars(results).values(), vars(assumed).values(), strict=True)))
         curve = self.curve(both)
         return replace(curve, values=curve.values.clip(0))
+
+
+def _surprise(parts: Floats, assumed: Floats, y: Floats, rows: Mask) -> Callable[[Floats], tuple[float, Floats]]:
+    """Equations 5.8 and 5.9 for some of the rows, as a function of the logs of the parts' variances."""
+    parts, assumed, y = np.ascontiguousarray(parts[:, rows][:, :, rows]), assumed[rows][:, rows], y[rows]
+
+    def at(logs: Floats) -> tuple[float, Floats]:
+        inverse, half_log_determinant = invert(np.tensordot(np.exp(logs), parts, 1) + assumed)
+        weights = inverse @ y
+        gradient = np.exp(logs) * np.tensordot(parts, inverse - np.outer(weights, weights)) / 2
+        return float(weights @ y / 2 + half_log_determinant), gradient
+
+    return at
 
 
 def _share_that_fits(absorbance: Floats, row: int) -> Floats:

@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
+from scipy.linalg import eigh
 
 from models.inference.predictor import Predictor
 from models.spectrum import Floats
@@ -20,6 +21,7 @@ from models.training.metrics import correlation, rms
 from models.training.options import Options
 
 MOST_COMPONENTS = 15
+MANY_VECTORS = 150  # beyond this, finding only the eigenvectors that are wanted halves the time
 SPAN_SHARES = (0.0, 0.02)
 NOISIEST = 2  # times the median band's noise, for the quiet window
 EXHAUSTED = 1e-20  # the share of the variation at which nothing is left to explain
@@ -47,7 +49,12 @@ def pls(x: Floats, y: Floats, components: int) -> Floats:
 
 def pcr(x: Floats, y: Floats, components: int) -> Floats:
     wide = x.shape[1] > len(x)
-    vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x).eigenvectors[:, ::-1][:, :components]
+    products = x @ x.T if wide else x.T @ x
+    if (order := len(products)) > MANY_VECTORS:
+        _, ascending = eigh(products, subset_by_index=(order - components, order - 1))
+    else:
+        _, ascending = np.linalg.eigh(products)
+    vectors = ascending[:, ::-1][:, :components]
     directions = x.T @ vectors if wide else vectors
     scores = x @ directions
     spreads = (scores**2).sum(axis=0)
