@@ -17,6 +17,7 @@ TOPICS = (
     "training",
     "tables",
     "explore",
+    "growth",
     "service",
     "modbus",
     "opcua",

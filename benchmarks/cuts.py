@@ -19,7 +19,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV, LeaveOneGroupOut
 
-from benchmarks.harness import ELUCUT, Row, process, seconds
+from benchmarks.harness import ELUCUT, Row, seconds, side_by_side
 from drivers.files import read_study, write_spectra
 from drivers.sources.simulator import simulate_batch, simulate_truth
 from models.cut import CutRules
@@ -158,19 +158,31 @@ def _speed(folder: Path, pls: PLSRegression, table: SpectraTable, batch: Run) ->
     residuals = table.absorbance - pca.inverse_transform(pca.transform(table.absorbance))
     (folder / "peer.pickle").write_bytes(pickle.dumps((pls, pca, 2 * (residuals**2).sum(axis=1).max())))
     path = folder / "scans.csv"
+    ours = ELUCUT, "replay", folder / "auto.json", path, "--start", 1, "--stop", 1, "--json"
+    peers = {
+        name: (sys.executable, "-c", PEER_REPLAY, folder / "peer.pickle", path, kind) for kind, name in PEERS.items()
+    }
+    for batches, times_as_often in (1, 1), (10, 1), (100, 1), (1, 10), (1, 100):
+        _write_scans(path, _scanned_more_often(table, times_as_often), batches)
+        work = f"`replay`, {batches} x {times_as_often * len(table):,} scans"
+        rows += side_by_side(work, ours, peers, target="2 times faster")
+    return rows
+
+
+def _scanned_more_often(table: SpectraTable, times: int) -> SpectraTable:
+    """The same elution, with noise of its own on each new scan so that none passes for a frozen detector."""
+    if times == 1:
+        return table
+    time_min = np.linspace(table.time_min[0], table.time_min[-1], times * len(table))
+    between = np.column_stack([np.interp(time_min, table.time_min, pixel) for pixel in table.absorbance.T])
+    return SpectraTable(table.axis, np.random.default_rng(0).normal(between, 3e-4), time_min=time_min)
+
+
+def _write_scans(path: Path, table: SpectraTable, batches: int) -> None:
     plain = SpectraTable(table.axis, table.absorbance.round(4), batch=("B",) * len(table), time_min=table.time_min)
     with path.open("w", newline="") as stream:
         write_spectra(plain, stream)
     header, *lines = path.read_text().splitlines(keepends=True)
-    for batches, repeats in (1, 3), (10, 3), (100, 1):
-        with path.open("w") as stream:
-            stream.write(header)
-            stream.writelines(f"{number}{line}" for number in range(batches) for line in lines)
-        words = ("replay", folder / "auto.json", path, "--start", 1, "--stop", 1, "--json")
-        ours_s, ours_mb = process(ELUCUT, *words, repeats=repeats)
-        work = f"`replay`, {batches * len(lines):,} scans"
-        for kind, peer in PEERS.items():
-            script = (sys.executable, "-c", PEER_REPLAY, folder / "peer.pickle", path, kind)
-            peer_s, peer_mb = process(*script, repeats=repeats)
-            rows += [Row(work, ours_s, "s", peer_s, peer), Row(f"{work}, memory", ours_mb, "MB", peer_mb, peer)]
-    return rows
+    with path.open("w") as stream:
+        stream.write(header)
+        stream.writelines(f"{number}{line}" for number in range(batches) for line in lines)

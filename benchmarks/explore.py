@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import ELUCUT, Row, process
+from benchmarks.harness import ELUCUT, Row, side_by_side
 from drivers.files import write_spectra
 from drivers.sources.simulator.batches import AXIS_NM, simulate_batch
 from models.spectrum import SpectraTable
@@ -39,8 +39,7 @@ def run(data: Path | None) -> list[Row]:
         for count in 80, 800, 8000:
             with table.open("w") as file:
                 write_spectra(SpectraTable(AXIS_NM, spectra[:count], sample=tuple(f"s{n}" for n in range(count))), file)
-            ours_s, ours_mb = process(ELUCUT, "explore", table, "--groups", 4, "--report", report, repeats=2)
-            peer_s, peer_mb = process(sys.executable, "-c", PEER, table, repeats=2)
-            work, peer = f"explore with its report, {count} spectra", "pandas + scipy + scikit-learn"
-            rows += [Row(work, ours_s, "s", peer_s, peer), Row(f"{work}, memory", ours_mb, "MB", peer_mb, peer)]
+            ours = ELUCUT, "explore", table, "--groups", 4, "--report", report
+            peers = {"pandas + scipy + scikit-learn": (sys.executable, "-c", PEER, table)}
+            rows += side_by_side(f"explore with its report, {count} spectra", ours, peers, 5, "2 times faster")
     return rows

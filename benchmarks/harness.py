@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,3 +59,15 @@ def process(*words: object, repeats: int = 3) -> tuple[float, float]:
             elapsed_s, peak_mb = map(float, figures.read_text().split())
             runs.append((elapsed_s, peak_mb))
     return min(runs)
+
+
+def side_by_side(
+    work: str, ours: Sequence[object], peers: Mapping[str, Sequence[object]], repeats: int = 3, target: str = ""
+) -> list[Row]:
+    """Time and memory of whole commands. They take turns, so that a busy spell of the machine falls on all alike."""
+    rounds = [[process(*words, repeats=1) for words in (ours, *peers.values())] for _ in range(repeats)]
+    (ours_s, ours_mb), *others = map(min, zip(*rounds, strict=True))
+    rows = []
+    for name, (peer_s, peer_mb) in dict(zip(peers, others, strict=True)).items() or [("", (None, None))]:
+        rows += [Row(work, ours_s, "s", peer_s, name, target), Row(f"{work}, memory", ours_mb, "MB", peer_mb, name)]
+    return rows

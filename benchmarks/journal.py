@@ -52,7 +52,10 @@ def _measure(folder: Path, batches: int) -> Iterator[tuple[str, float, str]]:
     yield "disk for a day of unbroken batches, at that size a scan but one every 5 s", size_mb / scans * 17_280, "MB"
 
     seeds = range(FIRST_SEED, FIRST_SEED + batches)
-    earlier, latest = _results(folder / "earlier.csv", seeds[:-1]), _results(folder / "latest.csv", seeds[-1:])
+    earlier, latest = (
+        write_results(folder / "earlier.csv", seeds[:-1]),
+        write_results(folder / "latest.csv", seeds[-1:]),
+    )
     for work, words in {
         "import every batch's results": ("batch", "import", earlier, "--config", config),
         "import one batch's results": ("batch", "import", latest, "--config", config),
@@ -109,7 +112,7 @@ def _size_mb(state: Path) -> float:
     return sum(file.stat().st_size for file in state.glob(f"{FILE_NAME}*")) / 1e6
 
 
-def _results(path: Path, seeds: range) -> Path:
+def write_results(path: Path, seeds: range) -> Path:
     lines = ["batch,time_min,salviol_b"]
     for seed in seeds:
         truth = simulate_truth(seed, 60)["salviol_b"]

@@ -23,8 +23,8 @@ def run(data: Path | None) -> list[Row]:
     """The simulator serves either way: the time depends on the sizes and not on the values."""
     rows = []
     for batches, pixels in ((3, 1024), (24, 1024), (3, 10240)):
-        table = _with_pixels(simulated(range(1, batches + 1)), pixels)
-        scans = _with_pixels(simulated([99], interval_s=60), pixels).absorbance[:SCANS]
+        table = with_pixels(simulated(range(1, batches + 1)), pixels)
+        scans = with_pixels(simulated([99], interval_s=60), pixels).absorbance[:SCANS]
         theirs = _peer_us(table, scans)
         for method in ("stepwise", "auto"):
             model = train(Study(table), Options(method=method, compare_paper=False)).model
@@ -33,11 +33,13 @@ def run(data: Path | None) -> list[Row]:
     return rows
 
 
-def _with_pixels(table, pixels):
+def with_pixels(table, pixels):
     axis = np.linspace(table.axis[0], table.axis[-1], pixels)
     absorbance = resample(table.axis, table.absorbance, axis)
     noise = np.random.default_rng(len(table)).normal(0, 0.002, absorbance.shape)
-    return SpectraTable(axis, absorbance + noise, batch=table.batch, references=table.references)
+    return SpectraTable(
+        axis, absorbance + noise, batch=table.batch, time_min=table.time_min, references=table.references
+    )
 
 
 def _our_us(model, axis, scans):
