@@ -17,6 +17,7 @@ from drivers.files.text.cells import NotFoundError
 from models.errors import InputError
 from models.inference.model import Model
 from models.names import id_key
+from models.numerals import rounded, stated
 from models.reading import SOLIDS
 from monitor.journal import archives, queries, store
 from monitor.journal.entries import Agreement, Result, encode
@@ -166,7 +167,7 @@ def _check_units(labels: Labels, model: Model) -> Iterator[str]:
             )
         if not unit and np.mean(labels.references[name] > ANOTHER_UNIT * top) > 0.5:
             raise InputError(
-                f"{labels.origin}: most values of {name} are far over the {top:.3g} that model {model.digest} knows, "
+                f"{labels.origin}: most values of {name} are far over the {rounded(top)} that model {model.digest} knows, "
                 "so the unit seems to differ: convert the column, and put its unit in the header"
             )
         if bool(unit) != bool(target.unit):
@@ -185,5 +186,5 @@ def _gist(result: Result) -> tuple[object, ...]:
 
 
 def _amount(result: Result) -> str:
-    amount = f"{result.value:g} {result.unit}".strip()
+    amount = f"{stated(result.value)} {result.unit}".strip()
     return "withdrawn" if result.withdrawn else f"{amount} at {result.time_min:.1f} min"
