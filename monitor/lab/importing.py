@@ -167,7 +167,8 @@ def _check_units(labels: Labels, model: Model) -> Iterator[str]:
             )
         if not unit and np.mean(labels.references[name] > ANOTHER_UNIT * top) > 0.5:
             raise InputError(
-                f"{labels.origin}: most values of {name} are far over the {rounded(top)} that model {model.digest} knows, "
+                f"{labels.origin}: most values of {name} are far over the {rounded(top)} "
+                f"that model {model.digest} knows, "
                 "so the unit seems to differ: convert the column, and put its unit in the header"
             )
         if bool(unit) != bool(target.unit):
