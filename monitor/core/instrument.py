@@ -18,7 +18,8 @@ def watch_instrument(state: State, effects: list[Effect], scan: Scan, reading: R
             instrument=scan.instrument, model_instruments={model.digest: scan.instrument} | state.model_instruments
         )
     # Where the model knows no mixtures, only the pool is surely neither feed nor wash.
-    if shift.scans and state.cut.undecided and (reading.mixture or state.cut.collect):
+    # In a pause every scan is of the same liquid, whose oddities would add up to look like a shift.
+    if shift.scans and state.cut.undecided and not state.cut.pause and (reading.mixture or state.cut.collect):
         state = state.but(shift=state.shift + shift)
         has_moved = state.shift.is_beyond(model.allowed_shift_nm)
         if has_moved is not None and has_moved != (model.digest in state.moved_axes):

@@ -43,6 +43,17 @@ def test_another_unit_starts_no_batch_without_a_reason_and_the_reason_holds_for_
     assert "model_misfit" not in core.alarms
 
 
+def test_the_liquid_that_stands_in_the_cell_during_a_pause_says_nothing_of_the_axis():
+    core = load(Core(), FOR_A)
+    core.do("start")
+    core.do("pause")
+    shifted(core, 0.9, scans=50)
+    assert "model_misfit" not in core.alarms
+    core.do("unpause")
+    shifted(core, 0.9, scans=50)
+    assert "model_misfit" in core.alarms
+
+
 def test_a_model_that_names_no_unit_belongs_to_the_first_that_it_meets_even_after_a_restart():
     core = Core()
     core.flow(0, 0, instrument="A")
